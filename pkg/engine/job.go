@@ -63,8 +63,8 @@ func scratchNames(steps []*tree.Node) []string {
 		step.Walk(func(text *tree.Node) {
 			for rest, found := text.Value, true; found; {
 				_, rest, found = strings.Cut(rest, "/tmp/")
-				name := rest[:strings.IndexFunc(rest+" ", func(r rune) bool { return !ascii.InWord(r, "._-") })]
-				name = strings.TrimRight(name, ".")
+				after := strings.TrimLeftFunc(rest, func(r rune) bool { return ascii.InWord(r, "._-") })
+				name := strings.TrimRight(rest[:len(rest)-len(after)], ".")
 				if before, seen := shared[name]; name != "" && name != "gh-aw" && !strings.HasPrefix(name, "gh-aw-session") {
 					shared[name] = (before || !seen) && !soundsSecret(name) && trusted()
 				}

@@ -46,7 +46,7 @@ func bodyLength(text string) int {
 	for i := range len(text) {
 		if text[i] == '\'' {
 			quoted = !quoted
-		} else if !quoted && strings.HasPrefix(text[i:], "}}") {
+		} else if text[i] == '}' && !quoted && strings.HasPrefix(text[i:], "}}") {
 			return i
 		}
 	}
@@ -204,14 +204,21 @@ func pathOf(node actionlint.ExprNode) string {
 	return ""
 }
 
-// PathsIn returns the [Paths] of every expression in text that parses.
+// PathsIn returns the [Paths] of every expression in text that parses. Callers must not change the list.
 func PathsIn(text string) []string {
 	var paths []string
 	for span := range Spans(text) {
-		paths = append(paths, analyze(span.Body).paths...)
+		if more := PathsOf(span.Body); paths == nil {
+			paths = more
+		} else {
+			paths = append(paths, more...)
+		}
 	}
 	return paths
 }
+
+// PathsOf is like [PathsIn] for the body of one expression.
+func PathsOf(body string) []string { return analyze(body).paths }
 
 // Check returns the reason why the body of an expression does not parse, or nil.
 func Check(body string) error { return analyze(body).err }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,7 +31,7 @@ func analyze(body string) *analysis {
 	node, err := Parse(body)
 	result := &analysis{err: err}
 	if err == nil {
-		result.paths = Paths(node)
+		result.paths = slices.Clip(Paths(node)) // So that appending to it copies.
 	}
 	const overhead = 128
 	if memoSize.Add(int64(len(body))+overhead) > memoBytes {

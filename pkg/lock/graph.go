@@ -13,7 +13,7 @@ import (
 // dependsOn reports whether j waits for the job with the given id, directly or not.
 func (b *builder) dependsOn(j *job, id string) bool {
 	seen := map[string]bool{}
-	for queue := slices.Clone(j.needs); len(queue) > 0; queue = queue[1:] {
+	for queue := append(make([]string, 0, 32), j.needs...); len(queue) > 0; queue = queue[1:] {
 		if queue[0] == id {
 			return true
 		} else if seen[queue[0]] {
@@ -30,8 +30,9 @@ func neededIn(text string) []string {
 	var ids []string
 	if strings.Contains(text, "needs") {
 		for _, path := range expr.PathsIn(text) {
-			if parts := strings.Split(path, "."); parts[0] == "needs" && len(parts) > 1 && parts[1] != "*" {
-				ids = append(ids, parts[1])
+			rest, isNeed := strings.CutPrefix(path, "needs.")
+			if id, _, _ := strings.Cut(rest, "."); isNeed && id != "*" {
+				ids = append(ids, id)
 			}
 		}
 	}

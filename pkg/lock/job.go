@@ -2,8 +2,8 @@ package lock
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/expr"
@@ -32,7 +32,7 @@ type job struct {
 
 // newJob adds a generated job that runs on the small runner.
 func (b *builder) newJob(id string, needs ...string) *job {
-	j := &job{id: id, needs: needs, permissions: permission.Set{}, settings: tree.Map(tree.F("runs-on", b.slimRunner()))}
+	j := &job{id: id, needs: needs, permissions: permission.Set{}, settings: tree.Map(tree.F("runs-on", b.slimRunner())), steps: make([]*tree.Node, 0, 8)}
 	b.jobs = append(b.jobs, j)
 	return j
 }
@@ -83,6 +83,15 @@ func (j *job) need(ids ...string) {
 
 func (j *job) grant(scopes permission.Set) { j.permissions = permission.Union(j.permissions, scopes) }
 
+// walk calls visit for every text value in the job but its condition.
+func (j *job) walk(visit func(text *tree.Node)) {
+	j.settings.Walk(visit)
+	j.outputs.Walk(visit)
+	for _, step := range j.steps {
+		step.Walk(visit)
+	}
+}
+
 // output sets an output of the job to an expression's body.
 func (j *job) output(name, body string) {
 	j.outputs = j.outputs.With(name, tree.String(expr.Wrap(body)))
@@ -96,12 +105,16 @@ func (j *job) expose(step string, names ...string) {
 }
 
 func (j *job) node() *tree.Node {
-	fields := []tree.Field{tree.F("name", j.settings.Get("name"))}
+	fields := append(make([]tree.Field, 0, 16), tree.F("name", j.settings.Get("name")))
 	if len(j.needs) > 0 {
 		fields = append(fields, tree.F("needs", tree.Strings(j.needs...)))
 	}
 	fields = append(fields, tree.Field{Key: "if", Value: condition(j.condition), Pos: j.conditionPos})
-	fields = append(fields, j.settings.Without("name").Fields...)
+	for _, setting := range j.settings.Entries() {
+		if setting.Key != "name" {
+			fields = append(fields, setting)
+		}
+	}
 	if j.permissions != nil {
 		fields = append(fields, tree.F("permissions", j.permissions.Node()))
 	}
@@ -123,18 +136,19 @@ func condition(body string) *tree.Node {
 func (b *builder) setup(j *job) {
 	additions := b.additions(j.id)
 	j.add(b.authored(additions.SetupSteps)...)
-	step := tree.Map(tree.S("uses", b.settings.Runtime.Uses()))
+	var id string
+	var with *tree.Node
 	switch {
 	case j == b.jobs[0]:
-		step = tree.Map(tree.S("id", "setup"), step.Fields[0])
+		id = "setup"
 		j.output(digestOutput, "steps.setup.outputs.digest")
 	case j.id == workflow.ActivationJob:
 		j.output(digestOutput, "needs."+workflow.PreActivationJob+".outputs."+digestOutput)
-		step = step.With("with", tree.Map(tree.F("digest", j.outputs.Get(digestOutput))))
+		with = tree.Map(tree.F("digest", j.outputs.Get(digestOutput)))
 	default:
-		step = step.With("with", tree.Map(tree.S("digest", expr.Wrap("needs."+workflow.ActivationJob+".outputs."+digestOutput))))
+		with = tree.Map(tree.S("digest", expr.Wrap("needs."+workflow.ActivationJob+".outputs."+digestOutput)))
 	}
-	j.add(step)
+	j.add(tree.Map(tree.S("id", id), tree.S("uses", b.runtime), tree.F("with", with)))
 	if additions.RestoreMemory && j.id != workflow.AgentJob {
 		b.restoreMemory(j)
 	}
@@ -161,26 +175,38 @@ type phase struct {
 }
 
 func (b *builder) step(p phase) *tree.Node {
-	variables := plan.Variables{}
+	variables := make([]tree.Field, 0, 32)
+	define := func(name, value string) {
+		i, found := slices.BinarySearchFunc(variables, name, func(f tree.Field, name string) int { return strings.Compare(f.Key, name) })
+		if !found {
+			variables = slices.Insert(variables, i, tree.Field{Key: name})
+		}
+		variables[i].Value = b.value(value)
+	}
 	for _, more := range p.env {
-		maps.Copy(variables, more)
+		for name, value := range more {
+			define(name, value)
+		}
 	}
 	if p.token != "" {
-		variables["GH_AW_TOKEN"] = p.token
+		define("GH_AW_TOKEN", p.token)
 	}
 	var env *tree.Node
 	if len(variables) > 0 {
-		env = tree.Map()
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			value := tree.String(variables[name])
-			value.Pos = b.w.PosOfExpression(value.Value)
-			env.Fields = append(env.Fields, tree.F(name, value))
-		}
+		env = tree.Map(variables...)
 	}
 	if p.script == "" {
 		p.script = "gh-aw runtime " + p.name
 	}
 	return tree.Map(tree.S("name", p.title), tree.S("id", p.id), tree.F("if", condition(p.condition)), tree.F("env", env), tree.S("run", p.script))
+}
+
+// value returns the value of a step's variable, at the place where the user wrote it. Most occur in many steps.
+func (b *builder) value(text string) *tree.Node {
+	if b.values[text] == nil {
+		b.values[text] = &tree.Node{Kind: tree.StringKind, Value: text, Pos: b.w.PosOfExpression(text)}
+	}
+	return b.values[text]
 }
 
 // jobToken is the job's own GITHUB_TOKEN.

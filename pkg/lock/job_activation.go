@@ -189,7 +189,11 @@ func (b *builder) exposeWhatIsRead() {
 		if !strings.Contains(text.Value, workflow.ActivationJob+".outputs") {
 			return
 		}
-		for _, path := range expr.PathsIn(text.Value + expr.Wrap(text.Value)) {
+		paths := expr.PathsIn(text.Value)
+		if !expr.Has(text.Value) {
+			paths = expr.PathsOf(text.Value) // A condition needs no braces.
+		}
+		for _, path := range paths {
 			_, rest, _ := strings.Cut(path, ".")
 			name, _ := strings.CutPrefix(rest, workflow.ActivationJob+".outputs.")
 			switch {
@@ -203,7 +207,8 @@ func (b *builder) exposeWhatIsRead() {
 	}
 	b.r.Trigger.Events.Walk(visit)
 	for _, j := range b.jobs {
-		tree.List(tree.String(j.condition), j.settings, j.outputs, tree.List(j.steps...)).Walk(visit)
+		visit(tree.String(j.condition))
+		j.walk(visit)
 	}
 }
 

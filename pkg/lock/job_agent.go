@@ -167,7 +167,7 @@ func (b *builder) detectionJob() {
 	}
 	j := b.newJob(workflow.DetectionJob, workflow.ActivationJob, workflow.AgentJob)
 	produced := hasOutputs
-	if len(b.r.Memory.Jobs()) > 0 {
+	if b.r.Memory.Saves() {
 		produced = expr.Or(produced, "needs.agent.result == 'success'")
 	}
 	j.condition = expr.And("!cancelled()", produced, b.detectionEnabled())

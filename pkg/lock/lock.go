@@ -70,11 +70,15 @@ type builder struct {
 	plan     plan.Builder
 	jobs     []*job
 	lock     *Lock
+	// runtime is the "uses" of the action that brings gh-aw.
+	runtime string
+	values  map[string]*tree.Node
 }
 
 // Build returns the workflow's lock, or nil when diags then holds an error. It goes on after errors, to find them all.
 func Build(w *workflow.Workflow, settings Settings, diags *diag.List) *Lock {
 	b := &builder{w: w, settings: settings, diags: diags, lock: &Lock{Path: project.LockPath(w.Path), Runtime: settings.Runtime}}
+	b.runtime, b.values = settings.Runtime.Uses(), make(map[string]*tree.Node, 32)
 	b.r = w.Resolve(workflow.Context{
 		Strict: settings.Enforce || settings.Strict, Seed: settings.Seed, Now: settings.Now, StopTime: settings.StopTime, Config: settings.Config,
 	}, diags)
@@ -141,9 +145,9 @@ func (b *builder) header() []string {
 }
 
 func (b *builder) root() *tree.Node {
-	jobs := tree.Map()
+	jobs := make([]tree.Field, 0, 16)
 	for _, j := range b.jobs {
-		jobs.Fields = append(jobs.Fields, tree.Field{Key: j.id, Value: j.node(), Pos: j.pos})
+		jobs = append(jobs, tree.Field{Key: j.id, Value: j.node(), Pos: j.pos})
 		b.lock.Steps += len(j.steps)
 	}
 	b.lock.Jobs = len(b.jobs)
@@ -159,7 +163,7 @@ func (b *builder) root() *tree.Node {
 		tree.F("permissions", tree.Map()),
 		tree.F("concurrency", b.concurrency()),
 		tree.F("env", b.w.Env.With(plan.Variable, tree.String(b.plan.String()))),
-		tree.F("jobs", jobs),
+		tree.F("jobs", tree.Map(jobs...)),
 	).Placed(diag.Pos{File: b.w.Path, Line: 1, Column: 1})
 }
 

@@ -36,10 +36,11 @@ type Movable struct {
 func (b *builder) pinAll() {
 	for _, j := range b.jobs {
 		j.settings = b.pinContainers(b.pin(j.settings))
-		b.recordSecrets(j.settings, "job "+j.id)
+		place := "job " + j.id
+		b.recordSecrets(j.settings, place)
 		for i, step := range j.steps {
 			j.steps[i] = b.pin(b.forServer(step))
-			b.recordSecrets(step, "job "+j.id)
+			b.recordSecrets(step, place)
 		}
 	}
 	b.recordSecrets(b.w.Env, "every job")
@@ -76,7 +77,7 @@ func (b *builder) pin(n *tree.Node) *tree.Node {
 	}
 	pinned, version, known := b.settings.Pins.Lookup(uses.Value)
 	// The runtime is left out of the manifest, so that a bump of its pin changes no other line.
-	if uses.Value != b.settings.Runtime.Uses() {
+	if uses.Value != b.runtime {
 		pos := uses.Pos
 		if pos.Line == 0 {
 			pos = n.Pos

@@ -48,7 +48,10 @@ func importNames(items []string, mappings bool) []string {
 }
 
 func isInlined(frontmatter string) bool {
-	_, rest, _ := strings.Cut("\n"+frontmatter, "\ninlined-imports:")
+	rest, first := strings.CutPrefix(frontmatter, "inlined-imports:")
+	if !first {
+		_, rest, _ = strings.Cut(frontmatter, "\ninlined-imports:")
+	}
 	line, _, _ := strings.Cut(rest, "\n")
 	value, _, _ := strings.Cut(line, "#")
 	return strings.EqualFold(strings.TrimSpace(value), "true")

@@ -119,6 +119,11 @@ func (s *Set) Jobs() []Job {
 	return slices.DeleteFunc([]Job{caches, repos, comment}, func(j Job) bool { return len(j.Steps) == 0 })
 }
 
+// Saves reports whether [Set.Jobs] has any job.
+func (s *Set) Saves() bool {
+	return s.Comment != nil || len(s.Repos) > 0 || slices.ContainsFunc(s.Caches, func(c Cache) bool { return !c.RestoreOnly })
+}
+
 func action(name, uses string, with ...tree.Field) *tree.Node {
 	return tree.Map(tree.S("name", name), tree.S("uses", uses), tree.F("with", tree.Map(with...)))
 }

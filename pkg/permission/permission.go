@@ -2,9 +2,9 @@
 package permission
 
 import (
-	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
@@ -46,9 +46,9 @@ func readScopes() []string {
 }
 
 // tokenScopes are the scopes that a job's "permissions" may name.
-func tokenScopes() []string {
-	return append(readScopes(), "artifact-metadata", "code-quality", CopilotRequests, "drives", IDToken, "vulnerability-alerts")
-}
+var tokenScopes = sync.OnceValue(func() []string {
+	return slices.Clip(append(readScopes(), "artifact-metadata", "code-quality", CopilotRequests, "drives", IDToken, "vulnerability-alerts"))
+})
 
 // appScopes exist only for GitHub App tokens. They never appear under a job's "permissions".
 func appScopes() []string {
@@ -91,12 +91,19 @@ func Union(sets ...Set) Set {
 
 // Scopes returns the scopes that the set grants, sorted.
 func (s Set) Scopes() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(scope string) bool { return s[scope] == None })
+	scopes := make([]string, 0, len(s))
+	for scope, level := range s {
+		if level != None {
+			scopes = append(scopes, scope)
+		}
+	}
+	slices.Sort(scopes)
+	return scopes
 }
 
 // Node returns the value of a job's "permissions" key.
 func (s Set) Node() *tree.Node {
-	node, known := tree.Map(), tokenScopes()
+	node, known := &tree.Node{Kind: tree.MapKind, Fields: make([]tree.Field, 0, len(s))}, tokenScopes()
 	for _, scope := range s.Scopes() {
 		if slices.Contains(known, scope) {
 			node.Fields = append(node.Fields, tree.S(scope, s[scope].String()))

@@ -4,6 +4,7 @@ package pin
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/semver"
 
@@ -15,9 +16,16 @@ type Set struct {
 	file file
 	// recorded and builtIn list each repository's known versions, by lower-case owner/name.
 	recorded, builtIn map[string][]release
+	// answers keeps each lookup, since every job of every lock asks for the same few actions.
+	answers sync.Map // uses → answer
 }
 
 type release struct{ version, sha string }
+
+type answer struct {
+	pinned, version string
+	ok              bool
+}
 
 func newSet(f file) *Set {
 	s := &Set{file: f, recorded: map[string][]release{}, builtIn: map[string][]release{}}
@@ -38,8 +46,11 @@ func newSet(f file) *Set {
 // Repository returns the lower-case owner/name of the repository that holds an action or reusable workflow.
 func Repository(uses string) string {
 	name, _, _ := strings.Cut(strings.ToLower(uses), "@")
-	parts := strings.SplitN(name, "/", 3)
-	return strings.Join(parts[:min(len(parts), 2)], "/")
+	_, rest, _ := strings.Cut(name, "/")
+	if i := strings.Index(rest, "/"); i >= 0 {
+		return name[:len(name)-len(rest)+i]
+	}
+	return name
 }
 
 // IsDigest reports whether text is an image's digest.
@@ -52,6 +63,16 @@ func IsDigest(text string) bool {
 // an image and a commit pass as they are. "v4" or "v4.1" takes the newest known release within it, and never
 // one of another major version. When no pin is known, it returns uses and false.
 func (s *Set) Lookup(uses string) (pinned, versionComment string, ok bool) {
+	if known, asked := s.answers.Load(uses); asked {
+		a := known.(answer)
+		return a.pinned, a.version, a.ok
+	}
+	pinned, versionComment, ok = s.lookup(uses)
+	s.answers.Store(strings.Clone(uses), answer{pinned, versionComment, ok})
+	return pinned, versionComment, ok
+}
+
+func (s *Set) lookup(uses string) (pinned, versionComment string, ok bool) {
 	if image, isImage := strings.CutPrefix(uses, "docker://"); isImage {
 		image, _ = s.Image(image)
 		return "docker://" + image, "", true

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -15,19 +17,22 @@ import (
 // Variables maps the names of environment variables to the whole expressions that they carry.
 type Variables map[string]string
 
-// refer returns text with each expression replaced by a reference to a variable, which it adds to v.
+// refer appends text to out, with each expression replaced by a reference to a variable, which it adds to v.
 // The text is in an encoding that leaves "$", "{", "}" and "'" alone; decode undoes it for one body.
-func (v Variables) refer(text string, decode func(string) string) string {
-	var b strings.Builder
+func (v Variables) refer(out []byte, text string, decode func(string) string) []byte {
 	end := 0
 	for span := range expr.Spans(text) {
 		body := strings.TrimSpace(decode(span.Body))
 		name := VariableName(body)
 		v[name] = expr.Wrap(body)
-		b.WriteString(strings.ReplaceAll(text[end:span.Start], "$", "$$") + "${" + name + "}")
+		out = append(append(append(appendLiteral(out, text[end:span.Start]), "${"...), name...), '}')
 		end = span.End
 	}
-	return b.String() + strings.ReplaceAll(text[end:], "$", "$$")
+	return appendLiteral(out, text[end:])
+}
+
+func appendLiteral(out []byte, text string) []byte {
+	return append(out, strings.ReplaceAll(text, "$", "$$")...)
 }
 
 // VariableName returns the variable for the body of an expression. Different expressions get different names.
@@ -58,22 +63,24 @@ func VariableName(body string) string {
 
 // Builder assembles a plan. The zero value is ready to use.
 type Builder struct {
-	text      strings.Builder
+	text []byte
+	// encoded is the section that is being added, as compact JSON.
+	encoded   bytes.Buffer
 	variables map[Section]Variables
 }
 
 // Add appends a section. Expressions anywhere in the strings of settings become references.
 func (b *Builder) Add(section Section, settings any) error {
-	encoded, err := tree.JSON(settings)
-	if err != nil {
+	if b.variables == nil {
+		const usual = 4 << 10
+		b.variables, b.text = map[Section]Variables{}, make([]byte, 0, usual)
+	}
+	b.encoded.Reset()
+	if err := tree.WriteJSON(&b.encoded, settings); err != nil {
 		return fmt.Errorf("encoding section %q of the plan: %w", section, err)
 	}
-	if b.variables == nil {
-		b.variables = map[Section]Variables{}
-	}
-	b.variables[section] = Variables{}
-	fmt.Fprintf(&b.text, ",\n  %q: ", section)
-	b.layOut(encoded, b.variables[section])
+	b.text = append(append(append(b.text, ",\n  \""...), section...), `": `...)
+	b.layOut(section, bytes.TrimSpace(b.encoded.Bytes()))
 	return nil
 }
 
@@ -82,36 +89,46 @@ const shortSection = 100
 
 // layOut copies compact JSON, giving each key of a long section its own line and turning the
 // expressions in string values into references.
-func (b *Builder) layOut(data []byte, variables Variables) {
-	depth, long := 0, len(data) > shortSection
+func (b *Builder) layOut(section Section, data []byte) {
+	out, depth, long := b.text, 0, len(data) > shortSection
 	for i := 0; i < len(data); i++ {
 		c := data[i]
 		if c == '"' {
 			end := stringEnd(data, i)
-			text := string(data[i:end])
-			if isKey := end < len(data) && data[end] == ':'; !isKey && strings.Contains(text, "$") {
-				text = variables.refer(text, unescape)
-			}
-			// What is left of "${{" is literal, and must not look like an expression to Actions.
-			b.text.WriteString(strings.ReplaceAll(text, expr.Open, `$\u007b{`))
+			out = b.appendString(out, section, data[i:end], end < len(data) && data[end] == ':')
 			i = end - 1
 			continue
 		}
 		if c == '}' || c == ']' {
 			if depth--; depth == 0 && long {
-				b.text.WriteString("\n  ")
+				out = append(out, "\n  "...)
 			}
 		}
-		b.text.WriteByte(c)
+		out = append(out, c)
 		if c == '{' || c == '[' {
 			depth++
 		}
 		if depth == 1 && long && (c == ',' || c == '{' || c == '[') {
-			b.text.WriteString("\n    ")
+			out = append(out, "\n    "...)
 		} else if c == ',' || c == ':' {
-			b.text.WriteByte(' ')
+			out = append(out, ' ')
 		}
 	}
+	b.text = out
+}
+
+func (b *Builder) appendString(out []byte, section Section, text []byte, isKey bool) []byte {
+	if bytes.IndexByte(text, '$') < 0 {
+		return append(out, text...)
+	}
+	if !isKey {
+		if b.variables[section] == nil {
+			b.variables[section] = Variables{}
+		}
+		text = b.variables[section].refer(make([]byte, 0, 256), string(text), unescape)
+	}
+	// What is left of "${{" is literal, and must not look like an expression to Actions.
+	return append(out, strings.ReplaceAll(string(text), expr.Open, `$\u007b{`)...)
 }
 
 // stringEnd returns the offset just past the JSON string that starts at start.
@@ -126,6 +143,9 @@ func stringEnd(data []byte, start int) int {
 }
 
 func unescape(fragment string) string {
+	if !strings.Contains(fragment, `\`) {
+		return fragment
+	}
 	text := fragment
 	_ = json.Unmarshal([]byte(`"`+fragment+`"`), &text) // A fragment is cut at braces, never inside an escape.
 	return text
@@ -133,7 +153,7 @@ func unescape(fragment string) string {
 
 // String returns the plan's text.
 func (b *Builder) String() string {
-	return fmt.Sprintf("{\n  \"version\": %d%s\n}\n", Version, b.text.String())
+	return "{\n  \"version\": " + strconv.Itoa(Version) + string(b.text) + "\n}\n"
 }
 
 // Variables returns the variables that a step needs to read sections, apart from those that hold a credential.

@@ -15,7 +15,7 @@ func FuzzRefer(f *testing.F) {
 			t.Skip("the compiler refuses it")
 		}
 		variables := Variables{}
-		referred := variables.refer(text, strings.Clone)
+		referred := string(variables.refer(nil, text, strings.Clone))
 		want := expr.Replace(text, func(span expr.Span) string { return expr.Wrap(span.Body) })
 		if got := Expand(referred, func(name string) string { return variables[name] }); got != want || expr.Has(referred) {
 			t.Errorf("%q became %q, and then %q", text, referred, got)

@@ -90,7 +90,7 @@ func (p *Project) ReadStart(name string, limit int64) ([]byte, error) {
 	const flags = os.O_RDONLY | syscall.O_NONBLOCK
 	folder, base := p.folderOf(name)
 	file, err := folder.OpenFile(base, flags, 0)
-	if err != nil && folder != p.root {
+	if err != nil && folder != p.root && !errors.Is(err, fs.ErrNotExist) {
 		file, err = p.root.OpenFile(name, flags, 0) // A link may lead out of its folder, yet stay in the checkout.
 	}
 	if err != nil {

@@ -91,12 +91,13 @@ func (p *Project) write(files []File, temporary func(dir string) string) (change
 }
 
 func (p *Project) stage(temporary string, file File) error {
-	out, err := p.root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	folder, name := p.folderOf(temporary)
+	out, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	_, err = out.Write(file.Content)
-	folder, name := p.folderOf(file.Path)
+	folder, name = p.folderOf(file.Path)
 	if old, statErr := folder.Lstat(name); statErr == nil && old.Mode().IsRegular() {
 		err = errors.Join(err, out.Chmod(old.Mode().Perm()))
 	}

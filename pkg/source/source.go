@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // MaxSize is the largest Markdown file that is read.
@@ -31,12 +32,17 @@ var (
 )
 
 // Normalize removes a byte order mark and turns CRLF and CR line ends into line feeds.
-func Normalize(data []byte) string {
-	text := string(bytes.TrimPrefix(data, []byte("\ufeff")))
+func Normalize(data []byte) string { return normalize(string(data)) }
+
+func normalize(text string) string {
+	if text = strings.TrimPrefix(text, "\ufeff"); !strings.Contains(text, "\r") {
+		return text
+	}
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
 // Split separates frontmatter from body. Blank lines may precede the opening "---", and spaces may follow either.
+// The result shares data's memory, so data must never change afterwards.
 func Split(data []byte) (File, error) {
 	switch {
 	case len(data) > MaxSize:
@@ -44,7 +50,7 @@ func Split(data []byte) (File, error) {
 	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return File{}, ErrEncoding
 	}
-	text := Normalize(data)
+	text := normalize(unsafe.String(unsafe.SliceData(data), len(data)))
 	file := File{Body: text, BodyLine: 1}
 	start, offset, number := 0, 0, 0
 	for line := range strings.Lines(text) {

@@ -55,9 +55,11 @@ type emitter struct {
 func (e *emitter) write(text string) { e.Text = append(e.Text, text...) }
 
 func (e *emitter) indent(width int) {
-	for range width {
-		e.Text = append(e.Text, ' ')
+	const spaces = "                "
+	for ; width > len(spaces); width -= len(spaces) {
+		e.write(spaces)
 	}
+	e.write(spaces[:width])
 }
 
 func (e *emitter) endLine(origin diag.Pos) {
@@ -190,11 +192,19 @@ func fitsFlow(list *Node) bool {
 }
 
 func fitsBlock(text string) bool {
+	if !strings.Contains(text, "\n") {
+		return false
+	}
 	// The first line that has text sets the block's indentation.
 	if first := strings.TrimLeft(text, "\n"); !strings.Contains(first, "\n") || strings.ContainsAny(first[:1], " \t") || strings.HasSuffix(text, "\n\n") {
 		return false
 	}
-	return !strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && special(r) })
+	for _, r := range text {
+		if (r < ' ' || r > '~') && r != '\n' && r != '\t' && special(r) {
+			return false
+		}
+	}
+	return true
 }
 
 // fitsPlain reports whether text means the same string, without quotes, in YAML 1.1 and 1.2.
@@ -211,7 +221,13 @@ func fitsPlain(text string, inFlow bool) bool {
 	if last := text[len(text)-1]; last == ' ' || last == ':' || inFlow && strings.ContainsAny(text, ",[]{}:?") {
 		return false
 	}
-	return !strings.Contains(text, ": ") && !strings.Contains(text, " #") && !strings.ContainsFunc(text, special)
+	for i, r := range text {
+		// The first and last bytes, checked above, are neither of the two that look at a neighbour.
+		if (r <= ':' || r > '~') && (r == ':' && text[i+1] == ' ' || r == '#' && text[i-1] == ' ' || special(r)) {
+			return false
+		}
+	}
+	return true
 }
 
 // special reports whether YAML forbids r outside an escape or may take it for a line break.

@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 )
 
 // JSON is [json.Marshal] without its escapes of <, > and &, which only a web page needs.
@@ -14,11 +15,18 @@ func JSON(value any) ([]byte, error) {
 // IndentedJSON is [JSON] as a file or a terminal holds it: indented by two spaces, with a final line feed.
 func IndentedJSON(value any) ([]byte, error) { return encode(value, "  ") }
 
+// WriteJSON writes what [JSON] returns, and a line feed.
+func WriteJSON(out io.Writer, value any) error { return write(out, value, "") }
+
 func encode(value any, indent string) ([]byte, error) {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
+	err := write(&out, value, indent)
+	return out.Bytes(), err
+}
+
+func write(out io.Writer, value any, indent string) error {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	err := encoder.Encode(value)
-	return out.Bytes(), err
+	return encoder.Encode(value)
 }

@@ -58,6 +58,8 @@ type parser struct {
 	diags        *diag.List
 	nodes, bytes int
 	tooLarge     bool
+	// spare is allocated ahead, since a document's nodes live and die together.
+	spare []Node
 }
 
 func (p *parser) pos(n *yaml.Node) diag.Pos {
@@ -94,7 +96,17 @@ func (p *parser) syntaxError(text []byte, err error) {
 }
 
 func (p *parser) convert(n *yaml.Node, depth int) *Node {
-	node := &Node{Pos: p.pos(n)}
+	if len(p.spare) == 0 {
+		p.spare = make([]Node, 16)
+	}
+	node := &p.spare[0]
+	p.spare = p.spare[1:]
+	p.fill(node, n, depth)
+	return node
+}
+
+func (p *parser) fill(node *Node, n *yaml.Node, depth int) {
+	node.Pos = p.pos(n)
 	p.nodes++
 	p.bytes += len(n.Value)
 	if !p.tooLarge && (depth > MaxDepth || p.nodes > MaxNodes || p.bytes > MaxText) {
@@ -103,11 +115,11 @@ func (p *parser) convert(n *yaml.Node, depth int) *Node {
 			Fix("flatten it, and check for an anchor that contains itself")
 	}
 	if p.tooLarge {
-		return node
+		return
 	}
 	switch n.Kind {
 	case yaml.AliasNode:
-		return p.convert(n.Alias, depth+1)
+		p.fill(node, n.Alias, depth+1)
 	case yaml.SequenceNode:
 		node.Kind, node.Items = ListKind, make([]*Node, len(n.Content))
 		for i, item := range n.Content {
@@ -118,7 +130,6 @@ func (p *parser) convert(n *yaml.Node, depth int) *Node {
 	default:
 		p.scalar(n, node)
 	}
-	return node
 }
 
 func (p *parser) scalar(n *yaml.Node, node *Node) {
@@ -144,7 +155,9 @@ func (p *parser) fields(n *yaml.Node, depth int) []Field {
 	seen := make(map[string]int, len(n.Content)/2)
 	var merged []*Node
 	for i := 0; i < len(n.Content); i += 2 {
-		key, value := p.convert(n.Content[i], depth+1), p.convert(n.Content[i+1], depth+1)
+		var key Node
+		p.fill(&key, n.Content[i], depth+1)
+		value := p.convert(n.Content[i+1], depth+1)
 		switch line, duplicate := seen[key.Value]; {
 		case p.tooLarge:
 			return nil

@@ -72,14 +72,20 @@ func Int(value int) *Node { return &Node{Kind: NumberKind, Value: strconv.Itoa(v
 
 // List returns a list of the items that are not nil.
 func List(items ...*Node) *Node {
-	return &Node{Kind: ListKind, Items: slices.DeleteFunc(slices.Clone(items), func(n *Node) bool { return n == nil })}
+	list := &Node{Kind: ListKind, Items: make([]*Node, 0, len(items))}
+	for _, item := range items {
+		if item != nil {
+			list.Items = append(list.Items, item)
+		}
+	}
+	return list
 }
 
 // Strings returns a list of texts.
 func Strings(texts ...string) *Node {
-	list := &Node{Kind: ListKind, Items: make([]*Node, len(texts))}
+	list, nodes := &Node{Kind: ListKind, Items: make([]*Node, len(texts))}, make([]Node, len(texts))
 	for i, text := range texts {
-		list.Items[i] = String(text)
+		nodes[i].Kind, nodes[i].Value, list.Items[i] = StringKind, text, &nodes[i]
 	}
 	return list
 }
@@ -92,7 +98,24 @@ func S(key, text string) Field { return F(key, Text(text)) }
 
 // Map returns a mapping of the fields whose value is not nil.
 func Map(fields ...Field) *Node {
-	return &Node{Kind: MapKind, Fields: slices.DeleteFunc(slices.Clone(fields), func(f Field) bool { return f.Value == nil })}
+	return &Node{Kind: MapKind, Fields: those(fields, func(f Field) bool { return f.Value != nil })}
+}
+
+// those copies the fields that are wanted, into no more memory than they need.
+func those(fields []Field, wanted func(Field) bool) []Field {
+	count := 0
+	for i := range fields {
+		if wanted(fields[i]) {
+			count++
+		}
+	}
+	kept := make([]Field, 0, count)
+	for i := range fields {
+		if wanted(fields[i]) {
+			kept = append(kept, fields[i])
+		}
+	}
+	return kept
 }
 
 // Is reports whether n exists and is of the given kind.
@@ -142,19 +165,29 @@ func (n *Node) Texts() []string {
 
 // Field returns the entry of a mapping that has the given key.
 func (n *Node) Field(key string) (Field, bool) {
-	for _, field := range n.Entries() {
-		if field.Key == key {
-			return field, true
-		}
+	if i := n.index(key); i >= 0 {
+		return n.Fields[i], true
 	}
 	return Field{}, false
+}
+
+func (n *Node) index(key string) int {
+	for i := range n.Entries() {
+		if n.Fields[i].Key == key {
+			return i
+		}
+	}
+	return -1
 }
 
 // Get follows keys down through mappings. It returns nil when one is missing.
 func (n *Node) Get(keys ...string) *Node {
 	for _, key := range keys {
-		field, _ := n.Field(key)
-		n = field.Value
+		i := n.index(key)
+		if i < 0 {
+			return nil
+		}
+		n = n.Fields[i].Value
 	}
 	return n
 }
@@ -193,7 +226,7 @@ func (n *Node) With(key string, value *Node) *Node { return n.WithField(F(key, v
 
 // Without returns a copy of a mapping that lacks keys.
 func (n *Node) Without(keys ...string) *Node {
-	return n.withFields(slices.DeleteFunc(slices.Clone(n.Entries()), func(f Field) bool { return slices.Contains(keys, f.Key) }))
+	return n.withFields(those(n.Entries(), func(f Field) bool { return !slices.Contains(keys, f.Key) }))
 }
 
 // WithField is like [Node.With]. A key that is already there keeps its place, and its position if field has none.
@@ -201,11 +234,11 @@ func (n *Node) WithField(field Field) *Node {
 	if field.Value == nil {
 		return n.Without(field.Key)
 	}
-	fields := append(make([]Field, 0, len(n.Entries())+1), n.Entries()...)
-	i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == field.Key })
+	i := n.index(field.Key)
 	if i < 0 {
-		return n.withFields(append(fields, field))
+		return n.withFields(slices.Concat(n.Entries(), []Field{field}))
 	}
+	fields := slices.Clone(n.Fields)
 	if field.Pos.Line == 0 {
 		field.Pos = fields[i].Pos
 	}

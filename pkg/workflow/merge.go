@@ -51,7 +51,8 @@ func combine(into *tree.Node, fields []tree.Field, ruleFor func(tree.Field) rule
 	if len(fields) == 0 {
 		return into
 	}
-	merged, places := slices.Clone(into.Entries()), make(map[string]int, len(into.Entries()))
+	merged := append(make([]tree.Field, 0, len(into.Entries())+len(fields)), into.Entries()...)
+	places := make(map[string]int, len(merged))
 	for i, field := range merged {
 		places[field.Key] = i
 	}
@@ -63,7 +64,7 @@ func combine(into *tree.Node, fields []tree.Field, ruleFor func(tree.Field) rule
 			merged = append(merged, field)
 		}
 	}
-	return tree.Map(merged...).Placed(into.At())
+	return &tree.Node{Kind: tree.MapKind, Pos: into.At(), Fields: slices.DeleteFunc(merged, func(f tree.Field) bool { return f.Value == nil })}
 }
 
 func (m merger) topLevel(field tree.Field) rule {

@@ -93,7 +93,7 @@ func (w *Workflow) Resolve(c Context, diags *diag.List) *Resolved {
 			Fix(`add "curl" to tools.bash, or use another engine`)
 	}
 	r.Agent.Plan.Env = slices.DeleteFunc(r.Agent.Plan.Env, func(name string) bool { return slices.Contains(w.ExcludedEnv, name) })
-	r.Detection = w.resolveDetection(agent, len(r.Memory.Jobs()) > 0, diags)
+	r.Detection = w.resolveDetection(agent, r.Memory.Saves(), diags)
 	return r
 }
 

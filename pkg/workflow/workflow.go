@@ -174,7 +174,7 @@ func (w *Workflow) OutputsRead() []OutputRead {
 	for _, u := range w.units {
 		for body, pos := range u.expressions {
 			if strings.Contains(body, ".outputs") {
-				for _, path := range expr.PathsIn(expr.Wrap(body)) {
+				for _, path := range expr.PathsOf(body) {
 					note(path, pos)
 				}
 			}
