@@ -23,18 +23,27 @@ var guards = sync.OnceValue(func() []*gojq.FuncDef {
 })
 
 // compileGuarded compiles a filter behind the definitions of guards.jq.
-func compileGuarded(query *gojq.Query) (*gojq.Code, error) {
+func compileGuarded(query *gojq.Query, b *budget) (*gojq.Code, error) {
 	if err := reroute(reflect.ValueOf(query)); err != nil {
 		return nil, err
 	}
 	query.FuncDefs = slices.Concat(guards(), query.FuncDefs)
+	searching := func(name string, yield func(*search) gojq.Iter) gojq.CompilerOption {
+		return gojq.WithIterFunction(name, 2, 2, func(v any, args []any) gojq.Iter {
+			s, err := b.search(v, args[0], args[1])
+			if err != nil {
+				return gojq.NewIter(err)
+			}
+			return yield(s)
+		})
+	}
 	return gojq.Compile(query,
-		gojq.WithFunction("_tooLarge", 0, 0, func(any, []any) any { return errTooLarge.Error() }),
-		gojq.WithFunction("_exceeds", 1, 1, func(_ any, args []any) any { return number(args[0]) > MaxValue }),
+		searching("_matches", (*search).matches),
+		searching("_pieces", (*search).pieces),
+		gojq.WithFunction("_grant", 1, 1, func(_ any, args []any) any { return b.need(number(args[0])) }),
 		gojq.WithFunction("_size", 0, 0, func(v any, _ []any) any { return size(v) }),
 		gojq.WithFunction("_pathSize", 0, 0, func(v any, _ []any) any { return pathSize(v) }),
 		gojq.WithFunction("_productSize", 2, 2, func(_ any, args []any) any { return productSize(args[0], args[1]) }),
-		gojq.WithFunction("_searchSize", 2, 2, func(v any, args []any) any { return searchSize(v, args[0], number(args[1])) }),
 	)
 }
 

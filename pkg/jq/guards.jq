@@ -2,15 +2,13 @@
 # value that shares its parts, in one step that nothing could interrupt. Each first asks for the bytes that
 # the step may take. `_raw` is, each time, the built-in that the next definition hides.
 
-# halt_error cannot be caught, so `try` never turns a limit into a wrong answer.
-def _need(bytes): if _exceeds(bytes) then _tooLarge | halt_error end;
+def _need(bytes): if _grant(bytes) then . else halt end;
 def _whole: _need(_size);
 def _text(factor): _need(if type == "string" then _size * factor else _size end);
 def _reach(p): path(p) as $p | _need($p | _pathSize) | getpath($p);
 def _crossed($other): _need(_size as $a | ($other | _size) as $b | $a + $b + $a * $b / 256);
-def _keyed(f): map([f]) | _whole;
-def _search($re; $flags; each):
-  _need(_searchSize($re; if $flags | type == "string" and contains("g") then each else 0 end));
+def _sortable: _need(_size + if type == "array" then length * 128 else 0 end);
+def _keyed(f): map([f]) | _sortable;
 
 # Operators. Like the built-ins, they take their right operand first.
 def _raw(a; b): _multiply(a; b); def _multiply(a; b): b as $b | a as $a | _need(_productSize($a; $b)) | _raw($a; $b);
@@ -53,8 +51,8 @@ def _raw(s): split(s); def split(s): _text(16) | _raw(s);
 def _raw: transpose; def transpose: _need(length * ([0, .[]? | arrays | length] | max // 0) * 16) | _raw;
 
 # Ordering and looking up.
-def _raw: sort; def sort: _whole | _raw;
-def _raw: unique; def unique: _whole | _raw;
+def _raw: sort; def sort: _sortable | _raw;
+def _raw: unique; def unique: _sortable | _raw;
 def _raw: min; def min: _whole | _raw;
 def _raw: max; def max: _whole | _raw;
 def sort_by(f): _sort_by(_keyed(f));
@@ -78,16 +76,16 @@ def JOIN($index; key): [JOIN($index; .[]; key)];
 def _raw(n; x): jn(n; x); def jn(n; x): _raw(n | _need(length); x);
 def _raw(n; x): yn(n; x); def yn(n; x): _raw(n | _need(length); x);
 
-# Regular expressions. With "g", every character may be a match, which costs the last argument for each group.
-def _raw(re; flags): test(re; flags); def test($re; $flags): _search($re; $flags; 0) | _raw($re; $flags);
-def _raw(re; flags): match(re; flags); def match($re; $flags): _search($re; $flags; 256) | _raw($re; $flags);
-def _raw(re; flags): capture(re; flags); def capture($re; $flags): _search($re; $flags; 256) | _raw($re; $flags);
-def _raw(re; flags): scan(re; flags); def scan($re; $flags): _search($re; "g"; 256) | _raw($re; $flags);
-def _raw(re; flags): split(re; flags); def split($re; $flags): _search($re; "g"; 32) | _raw($re; $flags);
-def _raw(re; s; flags): sub(re; s; flags);
-def sub($re; s; $flags): _search($re; $flags; 128)
-  | (if $flags | type == "string" and contains("g") then length else 1 end) as $most
-  | _raw($re; [s] | _need(_size * $most / 4) | .[]; $flags);
+# Regular expressions, on searches that can be interrupted.
+def match($re; $flags): _matches($re; $flags);
+def test($re; $flags): isempty(_pieces($re; $flags) | select(length > 1)) | not;
+def capture($re; $flags): _matches($re; $flags) | .captures | _captures;
+def scan($re; $flags): _matches($re; $flags + "g") | if .captures[0] then .captures | map(.string) else .string end;
+def split($re; $flags): [_pieces($re; $flags + "g")[0]];
+# The nth output takes the nth replacement for each match.
+def sub($re; s; $flags): [_pieces($re; $flags)] as $all
+  | ($all[:-1] | map(.[0] as $before | .[1] | [$before + s]) | transpose) as $versions
+  | if $versions == [] then . else $versions[] | add + $all[-1][0] end;
 def test($re): if $re | type == "array" then test($re[0]; $re[1]) else test($re; null) end;
 def match($re): if $re | type == "array" then match($re[0]; $re[1]) else match($re; null) end;
 def capture($re): if $re | type == "array" then capture($re[0]; $re[1]) else capture($re; null) end;

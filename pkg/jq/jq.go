@@ -11,7 +11,6 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/ghaw/gh-aw/pkg/parallel"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -41,8 +40,11 @@ const (
 	errTooLarge limitError = "one step of it may need more than 32 MiB, or 10,000 levels"
 )
 
-// Filter is a compiled jq program. The nil filter changes nothing.
-type Filter struct{ code *gojq.Code }
+// Filter is a compiled jq program. The nil filter changes nothing. A filter is for one goroutine at a time.
+type Filter struct {
+	code   *gojq.Code
+	budget budget
+}
 
 // Compile reads a filter. An empty one gives nil.
 func Compile(text string) (*Filter, error) {
@@ -56,11 +58,11 @@ func Compile(text string) (*Filter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid jq filter: %w", err)
 	}
-	code, err := compileGuarded(query)
-	if err != nil {
+	f := &Filter{}
+	if f.code, err = compileGuarded(query, &f.budget); err != nil {
 		return nil, fmt.Errorf("invalid jq filter: %w", err)
 	}
-	return &Filter{code}, nil
+	return f, nil
 }
 
 // Apply returns value as JSON, or what the filter makes of it: each of its outputs as JSON on a line.
@@ -76,44 +78,24 @@ func (f *Filter) Apply(ctx context.Context, value any) (string, error) {
 		if err := decoder.Decode(&input); err != nil {
 			return "", fmt.Errorf("encoding the result: %w", err)
 		}
-		if out, err = f.runBounded(ctx, input); err != nil {
+		if out, err = f.run(ctx, input, MaxTime); err != nil {
 			return "", fmt.Errorf("applying the jq filter: %w", err)
 		}
 	}
 	return string(bytes.TrimSuffix(out, []byte("\n"))), nil
 }
 
-// runBounded answers on time even when the filter is inside one slow step, which is left to finish.
-func (f *Filter) runBounded(ctx context.Context, input any) ([]byte, error) {
-	defer takeTurn()()
-	ctx, cancel := context.WithTimeoutCause(ctx, MaxTime, errTime)
-	defer cancel()
-	var out []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if caught := parallel.Catch(func() { out, err = f.run(watch(ctx), input) }); caught != nil {
-			err = fmt.Errorf("it crashed: %v", caught.Cause)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return out, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-func (f *Filter) run(ctx context.Context, input any) (out []byte, err error) {
-	for outputs := f.code.RunWithContext(ctx, input); ; {
+// run filters on the caller's goroutine, so that nothing goes on after the answer. The guards keep each step short.
+func (f *Filter) run(ctx context.Context, input any, limit time.Duration) (out []byte, err error) {
+	defer f.budget.start(ctx, limit)()
+	for outputs := f.code.RunWithContext(&f.budget, input); ; {
 		value, more := outputs.Next()
 		err, _ := value.(error)
-		if halt, ok := errors.AsType[*gojq.HaltError](err); !more || ok && halt.Value() == nil {
+		if f.budget.Err() != nil {
+			return nil, context.Cause(f.budget.Context)
+		} else if halt, ok := errors.AsType[*gojq.HaltError](err); !more || ok && halt.Value() == nil {
 			return out, nil
-		} else if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		} else if raised, ok := errors.AsType[gojq.ValueError](err); ok && (raised.Value() == errTooLarge.Error() || size(raised.Value()) > MaxOutput) {
+		} else if raised, ok := errors.AsType[gojq.ValueError](err); ok && size(raised.Value()) > MaxOutput {
 			return nil, errTooLarge
 		} else if err != nil {
 			return nil, err

@@ -1,10 +1,14 @@
 package jq
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/itchyny/gojq"
 )
@@ -36,9 +40,9 @@ func greedy() []string {
 		`3 | until(false; . * .)`, `"1" * 3e7 | tonumber`, `"\u0000" * 3e7`, `"'" * 3e7 | @html`, `"[" + "{}," * 1e7 + "0]" | fromjson`,
 		`"x" * 3e7 | explode`, `"x" * 3e7 | split("")`, `"x" * 3e7 | . / ""`, `"x" * 3e7 | indices("x")`,
 		`[[range(1e5)], (range(1e5) | [])] | transpose`, `0 | strftime("%1000Y" * 1e6)`, `jn(2e9; 1)`, `[range(1e5)] | contains(reverse)`, `[range(1e5)] | . - map(-.)`,
-		`"x" | test("x{1000}" * 1000)`, `"x" * 9e4 | gsub(""; "y" * 9e4)`, deep + `.`, deep + `. == .`,
+		`"x" | test("x{1000}" * 1000)`, `"x" | test("(?i)" + "[B-\ud83a\udd42]" * 500)`, `"x" * 9e4 | gsub(""; "y" * 9e4)`, `"x" * 1e6 | explode | sort`, deep + `.`, deep + `. == .`,
 		megabyte + `. as $s | add(range(1e4) | $s)`, megabyte + `. as $s | [range(1e4) | ""] | join($s)`,
-		megabyte + `[match(""; "g")]`, megabyte + `[scan("()" * 99)]`, megabyte + `[splits("()" * 99)]`,
+		megabyte + `[match(""; "g")]`, megabyte + `[match("()" * 99; "g")]`,
 		sharedObject + `.`, sharedObject + `. * .`,
 	}
 	for _, use := range []string{
@@ -58,7 +62,7 @@ func TestGreedyFiltersMeetALimit(t *testing.T) {
 			filter, err := Compile(text)
 			if err == nil {
 				runtime.GC()
-				_, err = filter.run(watch(t.Context()), nil)
+				_, err = filter.run(t.Context(), nil, time.Hour)
 			}
 			if !errors.As(err, new(limitError)) {
 				t.Errorf("got %.200v", err)
@@ -67,11 +71,41 @@ func TestGreedyFiltersMeetALimit(t *testing.T) {
 	}
 }
 
-func TestEndlessFiltersMeetALimit(t *testing.T) {
-	for _, text := range []string{`repeat(empty)`, `[range(1e9)]`} {
-		if _, err := apply(t, text, nil); !errors.Is(err, errTime) && !errors.Is(err, errMemory) {
-			t.Errorf("%s: got %v", text, err)
+// slowSearch would take hours: each of its matches first looks at all of the rest of the text.
+const slowSearch = `"a" * 1e6 | [scan("a*b|a")]`
+
+func TestEndlessFiltersMeetALimitAndLeaveNothingRunning(t *testing.T) {
+	for _, text := range []string{`repeat(empty)`, `[range(1e9)]`, slowSearch, `"a" * 1e6 | try test("(a?){999}b") catch 1`} {
+		filter, err := Compile(text)
+		if err == nil {
+			_, err = filter.run(t.Context(), nil, MaxTime/10)
 		}
+		stacks := make([]byte, 1<<20)
+		if stacks = stacks[:runtime.Stack(stacks, true)]; !errors.Is(err, errTime) && !errors.Is(err, errMemory) || strings.Contains(string(stacks), "gojq") {
+			t.Errorf("%s: got %v, with these running:\n%s", text, err, stacks)
+		}
+	}
+}
+
+func TestAFilterWaitsForNoSlowOne(t *testing.T) {
+	slow, err := Compile(`"x" * 1e7 | ` + slowSearch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		_, err := slow.run(ctx, nil, time.Hour)
+		ended <- err
+	}()
+	for len(heavy()) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	if got, err := apply(t, `map(test("a"))`, []string{"a", "b"}); got != "[true,false]" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if cancel(); !errors.Is(<-ended, context.Canceled) || len(heavy()) > 0 {
+		t.Error("the slow filter was not cancelled, or kept its turn")
 	}
 }
 
@@ -103,7 +137,7 @@ func ordinary() []string {
 		`.[].s | test("A"; "i"), test(["b"]), match("(a)"; "g"), capture("(?<x>a)"), scan("a"), splits(" "), split(" "), split("a"; null), explode`,
 		`.[].s | sub("a"; "1", "2"), gsub("(?<x>[ab])"; .x + "!"), gsub("A"; ""; "i")`, `0 | strftime("%Y"), todate`, `"12" | tonumber`, `jn(1; 2)`,
 		`def f: 2; def add: 7; f * 3, add`, `try (.[0] | test("a")) catch "no"`, `try ("a" | test("(")) catch .`, `try (1 | join(",")) catch .`,
-		`reduce .[] as $x ({}; .[$x.s] += [$x.n])`, `map(with_entries(.value |= tostring))`, `walk(.)`, `1, halt`,
+		`reduce .[] as $x ({}; .[$x.s] += [$x.n])`, `map(with_entries(.value |= tostring))`, `walk(.)`, `1, halt`, `"a.b" | test("\\Q."), gsub("\\Q."; "-")`,
 	}
 }
 
@@ -111,18 +145,39 @@ func ordinary() []string {
 func TestGuardsKeepResults(t *testing.T) {
 	input := []any{map[string]any{"n": 2, "s": "a b", "o": map[string]any{"a": 1}}, map[string]any{"n": 1, "s": "<ab'>"}}
 	for _, text := range ordinary() {
-		query, err := gojq.Parse(text)
-		if err != nil {
-			t.Fatal(err)
+		agreesWithGojq(t, text, input)
+	}
+}
+
+func agreesWithGojq(t *testing.T, text string, input any) {
+	t.Helper()
+	query, err := gojq.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	code, err := gojq.Compile(query)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := (&Filter{code: code}).Apply(t.Context(), input)
+	if got, gotErr := apply(t, text, input); got != want || err != nil || gotErr != nil {
+		t.Errorf("%s on %q\n got %s, %v\nwant %s, %v", text, input, got, gotErr, want, err)
+	}
+}
+
+func TestSearchesAgreeWithGojq(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The cases must repeat.
+	some := func(most int, parts ...string) (text string) {
+		for range random.IntN(most + 1) {
+			text += parts[random.IntN(len(parts))]
 		}
-		code, err := gojq.Compile(query)
-		if err != nil {
-			t.Fatal(err)
-		}
-		want, err := (&Filter{code}).Apply(t.Context(), input)
-		if got, gotErr := apply(t, text, input); got != want || err != nil || gotErr != nil {
-			t.Errorf("%s\n got %s, %v\nwant %s, %v", text, got, gotErr, want, err)
-		}
+		return text
+	}
+	for range 300 {
+		re := some(4, "a", "é", "b*", "a+?", ".", "^", "$", `\b`, "|", "(a)?", "(?<x>b|)", "(?<y>é)?", "(?m:^)", `\s`)
+		text := fmt.Sprintf(`%q as $r | %q as $f | .[] | [test($r; $f), match($r; $f), capture($r; $f), scan($r; $f), split($r; $f),
+			sub($r; "<\(.x)>", .y; $f), gsub($r; empty; $f), gsub($r; .x | select(. != ""); $f)]`, re, some(2, "g", "i", "m"))
+		agreesWithGojq(t, text, []string{"", some(8, "a", "b", "A", "é", " ", "\n"), some(8, "a", "b")})
 	}
 }
 
@@ -131,7 +186,7 @@ func FuzzFilter(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := apply(t, text, []any{map[string]any{"n": 1, "s": "a"}}); len(got) > MaxOutput || err != nil && strings.Contains(err.Error(), "crashed") {
+		if got, err := apply(t, text, []any{map[string]any{"n": 1, "s": "a"}}); len(got) > MaxOutput {
 			t.Errorf("%d bytes, %v", len(got), err)
 		}
 	})

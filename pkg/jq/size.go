@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"regexp/syntax"
+	"strings"
 
 	"github.com/itchyny/gojq"
 )
@@ -82,19 +83,21 @@ func productSize(a, b any) float64 {
 	return 64 * float64(size(a)+size(b))
 }
 
-// searchSize estimates the work of a regular expression on a text, when each group of each match costs perMatch.
-func searchSize(input, pattern any, perMatch float64) float64 {
-	text, _ := input.(string)
-	source, _ := pattern.(string)
-	if len(source) > MaxLength {
-		return math.Inf(1)
+// parseSize stands for the work of reading a regular expression. Ignoring case makes that slow for a
+// Unicode class, and for a range that reaches beyond ASCII it takes a step for each character.
+func parseSize(source string) float64 {
+	weight := len(source) + 32*(strings.Count(source, `\p`)+strings.Count(source, `\P`))
+	for _, end := range strings.Split(source, "-")[1:] {
+		if strings.HasPrefix(end, `\x{`) || end != "" && end[0] >= 0xe0 {
+			weight += 512
+		}
 	}
-	parsed, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		return 0 // The built-in says what is wrong.
-	}
-	groups, steps := float64(parsed.MaxCap()+1), instructions(parsed)
-	return steps*(256+slot*groups) + float64(len(text))*(steps/2+groups*perMatch)
+	return float64(weight) * MaxValue / MaxLength
+}
+
+// programSize estimates the bytes of a compiled regular expression, and of a search with it.
+func programSize(re *syntax.Regexp) float64 {
+	return instructions(re) * float64(512+slot*(re.MaxCap()+1))
 }
 
 // instructions estimates the length of a regular expression's program, in which repeats are written out.
