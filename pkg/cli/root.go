@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
+	"github.com/ghaw/gh-aw/pkg/heap"
 	"github.com/ghaw/gh-aw/pkg/project"
 	"github.com/ghaw/gh-aw/pkg/version"
 )
@@ -27,7 +28,7 @@ func Main() int {
 	if ref, tagged := version.Installed(); tagged {
 		version.Version = ref
 	}
-	raiseHeapFloor()
+	heap.RaiseFloor()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/engine"
+	"github.com/ghaw/gh-aw/pkg/heap"
 	"github.com/ghaw/gh-aw/pkg/lock"
 	"github.com/ghaw/gh-aw/pkg/lockmeta"
 	"github.com/ghaw/gh-aw/pkg/parallel"
@@ -141,6 +142,10 @@ func (b *batch) targets() ([]target, error) {
 
 // each calls work for the indexes below count, on all cores, starting them in order until stop says so.
 func each(count int, stop func() bool, work func(i int)) {
+	const many = 24
+	if count >= many {
+		heap.ExpectGrowth()
+	}
 	parallel.Each(count, runtime.GOMAXPROCS(0), func(i int) {
 		if !stop() {
 			work(i)

@@ -1,4 +1,5 @@
-package cli
+// Package heap fits Go's memory management to short runs that allocate much and keep little.
+package heap
 
 import (
 	"os"
@@ -7,19 +8,19 @@ import (
 	"runtime/metrics"
 )
 
-// heapFloor is the least heap at which the collector runs. Go's own is 4 MiB, at which a compile
+// floor is the least heap at which the collector runs. Go's own is 4 MiB, at which a compile
 // of a large repository spends a fifth of its time collecting a heap that is hardly growing.
-const heapFloor = 24 << 20
+const floor = 40 << 20
 
-// raiseHeapFloor sets the collector's pace now and after each cycle: Go's default, once that reaches heapFloor.
-func raiseHeapFloor() {
+// RaiseFloor sets the collector's pace now and after each cycle: Go's default, once that reaches floor.
+func RaiseFloor() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	const goFloor = 4 << 20 // Go scales this by the percentage too.
 	var pace func(live uint64)
 	pace = func(live uint64) {
-		debug.SetGCPercent(max(100, min(heapFloor*100/goFloor, int(heapFloor*100/max(live, 1))-100)))
+		debug.SetGCPercent(max(100, min(floor*100/goFloor, int(floor*100/max(live, 1))-100)))
 		// Nothing refers to this object, so the next cycle frees it.
 		runtime.AddCleanup(new([32]byte), func(sample []metrics.Sample) {
 			metrics.Read(sample)

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package heap
+
+// ExpectGrowth does nothing outside Linux.
+func ExpectGrowth() {}
