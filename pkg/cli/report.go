@@ -84,22 +84,27 @@ func (p *presenter) text(report *compile.Report, all diag.List) {
 	}
 	var file string
 	var lines []string
+	var text strings.Builder
 	for _, d := range all {
+		if d.Severity == diag.Info && !d.Fatal && d.RuleID == "" && !p.verbose {
+			text.WriteString(d.File + ": note: " + d.Message + "\n")
+			continue
+		}
 		if d.File != file {
 			data, _ := fs.ReadFile(p.files, d.File) // A diagnostic reads well without its excerpt too.
 			file, lines = d.File, strings.Split(source.Normalize(data), "\n")
 		}
-		switch {
-		case d.Severity == diag.Info && !d.Fatal && d.RuleID == "" && !p.verbose:
-			printf(p.talk, "%s: note: %s\n", d.File, d.Message)
-		case d.Line > 0 && d.Line <= len(lines) && !strings.HasSuffix(d.Type, "_lock"):
-			printf(p.talk, "%s", d.Render(lines[d.Line-1]))
-		default:
-			printf(p.talk, "%s", d.Render(""))
+		excerpt := ""
+		if d.Line > 0 && d.Line <= len(lines) && !strings.HasSuffix(d.Type, "_lock") {
+			excerpt = lines[d.Line-1]
 		}
+		text.WriteString(d.Render(excerpt))
 	}
+	printf(p.talk, "%s", text.String())
 	for _, result := range report.Results {
-		printf(p.out, "%s", result.Diff)
+		if result.Diff != "" {
+			printf(p.out, "%s", result.Diff)
+		}
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"path"
+	"runtime"
 	"time"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/lock"
 	"github.com/ghaw/gh-aw/pkg/outputs"
+	"github.com/ghaw/gh-aw/pkg/parallel"
 	"github.com/ghaw/gh-aw/pkg/project"
 )
 
@@ -41,12 +43,16 @@ func (b *batch) maintenance(report *Report) (project.File, []byte) {
 		texts[result.Lock.Path] = result.Lock.Text
 	}
 	locks, _ := project.Files(b.project, b.Dir, project.LockSuffix) // A folder that cannot be listed has no locks to serve.
-	var shortest time.Duration
-	for _, name := range locks {
-		if texts[name] == nil {
-			texts[name], _ = b.project.ReadFile(name)
+	expiries := make([]time.Duration, len(locks))
+	parallel.Each(len(locks), runtime.GOMAXPROCS(0), func(i int) {
+		text := texts[locks[i]]
+		if text == nil {
+			text, _ = b.project.ReadFile(locks[i])
 		}
-		after := outputs.ShortestExpiry(texts[name])
+		expiries[i] = outputs.ShortestExpiry(text)
+	})
+	var shortest time.Duration
+	for _, after := range expiries {
 		shortest = min(cmp.Or(shortest, after), cmp.Or(after, shortest))
 	}
 	file := project.File{Path: path.Join(b.Dir, lock.MaintenanceFile)}

@@ -57,7 +57,7 @@ func (p *Project) drafted(name string) fstest.MapFS {
 
 // ReadDir implements [fs.ReadDirFS].
 func (p *Project) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := fs.ReadDir(p.root.FS(), name)
+	entries, err := p.list(name)
 	if p.draft == nil {
 		return entries, err
 	}

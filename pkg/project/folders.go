@@ -1,8 +1,10 @@
 package project
 
 import (
+	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"sync"
 )
 
@@ -36,6 +38,14 @@ func (p *Project) folderOf(name string) (*os.Root, string) {
 		f.open[dir] = folder
 	}
 	return f.open[dir], base
+}
+
+// list reads a folder of the checkout. An [os.Root] would also ask for the status of every entry, which takes five times as long.
+func (p *Project) list(name string) ([]fs.DirEntry, error) {
+	if _, err := fs.Stat(p.root.FS(), name); err != nil { // This refuses a link that leads out of the checkout.
+		return nil, err
+	}
+	return os.ReadDir(filepath.Join(p.Dir, name))
 }
 
 // Refresh makes the project see folders that have been replaced. Call it between operations on a project that stays open.

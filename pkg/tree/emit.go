@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
 )
@@ -199,8 +200,8 @@ func fitsBlock(text string) bool {
 	if first := strings.TrimLeft(text, "\n"); !strings.Contains(first, "\n") || strings.ContainsAny(first[:1], " \t") || strings.HasSuffix(text, "\n\n") {
 		return false
 	}
-	for _, r := range text {
-		if (r < ' ' || r > '~') && r != '\n' && r != '\t' && special(r) {
+	for i := range len(text) {
+		if c := text[i]; (c < ' ' || c > '~') && c != '\n' && c != '\t' && isSpecial(text[i:]) {
 			return false
 		}
 	}
@@ -215,19 +216,34 @@ func fitsPlain(text string, inFlow bool) bool {
 	if first := text[0] | 0x20; (first < 'a' || first > 'z') && !strings.ContainsAny(text[:1], "$/_(") {
 		return false
 	}
-	if len(text) <= len("false") && slices.Contains([]string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, strings.ToLower(text)) {
+	if len(text) <= len("false") && isKeyword(text) {
 		return false
 	}
 	if last := text[len(text)-1]; last == ' ' || last == ':' || inFlow && strings.ContainsAny(text, ",[]{}:?") {
 		return false
 	}
-	for i, r := range text {
+	for i := range len(text) {
 		// The first and last bytes, checked above, are neither of the two that look at a neighbour.
-		if (r <= ':' || r > '~') && (r == ':' && text[i+1] == ' ' || r == '#' && text[i-1] == ' ' || special(r)) {
+		switch c := text[i]; {
+		case c > '#' && c <= '~' && c != ':':
+		case c == ':' && text[i+1] == ' ', c == '#' && text[i-1] == ' ', isSpecial(text[i:]):
 			return false
 		}
 	}
 	return true
+}
+
+func isKeyword(text string) bool {
+	switch strings.ToLower(text) {
+	case "true", "false", "null", "yes", "no", "on", "off", "y", "n":
+		return true
+	}
+	return false
+}
+
+func isSpecial(start string) bool {
+	r, _ := utf8.DecodeRuneInString(start)
+	return special(r)
 }
 
 // special reports whether YAML forbids r outside an escape or may take it for a line break.
@@ -239,6 +255,9 @@ func special(r rune) bool {
 }
 
 func oneLine(comment string) string {
+	if !strings.ContainsFunc(comment, special) {
+		return comment
+	}
 	return strings.Map(func(r rune) rune {
 		if special(r) {
 			return ' '
