@@ -108,6 +108,10 @@ func (d *Decoder) at(n *tree.Node) diag.Pos {
 }
 
 func (d *Decoder) value(n *tree.Node, v reflect.Value, o *options) {
+	if v.Kind() == reflect.String && v.Type() == reflect.TypeFor[string]() { // Most values are, and need no search for methods.
+		d.scalar(n, v, o)
+		return
+	}
 	switch target := v.Addr().Interface().(type) {
 	case **tree.Node:
 		*target = n

@@ -76,10 +76,10 @@ func (l *lexer) line(start int) int {
 	end := l.lineEnd(start)
 	line := l.body[start:end]
 	text := strings.TrimSpace(line)
-	at := start + len(line) - len(strings.TrimLeft(line, " \t"))
 	l.fence = fenceAfter(l.fence, text)
 	if l.fence == "" {
 		if directive := mergeDirective(text); directive != nil {
+			at := start + len(line) - len(strings.TrimLeft(line, " \t"))
 			l.emit(token{kind: importTag, offset: at, directive: directive}, at, at+len(text))
 			return end
 		}

@@ -47,8 +47,8 @@ type document struct {
 	diags       diag.List
 	// scan checks the body, which only compiling needs.
 	scan func() (*prompt.Scanned, diag.List)
-	// includesFiles is set when the body may have a directive that merges another file's settings.
-	includesFiles bool
+	// includesFiles reports whether the body may have a directive that merges another file's settings.
+	includesFiles func() bool
 	// schema decodes the inputs that the file takes as an import.
 	schema func() (map[string]*Input, diag.List)
 }
@@ -56,12 +56,13 @@ type document struct {
 // Cache keeps parsed files from one loader to the next, for as long as their bytes stay the same.
 // The zero value is ready, and is safe for concurrent use.
 type Cache struct {
-	documents source.Cache[*document]
-	hashes    lockmeta.Cache
+	documents, outlines source.Cache[*document]
+	hashes              lockmeta.Cache
 }
 
 func (c *Cache) forget(name string) {
 	c.documents.Forget(name)
+	c.outlines.Forget(name)
 	c.hashes.Forget(name)
 }
 
@@ -106,23 +107,36 @@ func (l *Loader) ReadFile(name string) ([]byte, error) {
 	return read.(func() ([]byte, error))()
 }
 
-func (l *Loader) document(name string) (*document, error) {
+func (l *Loader) document(name string, outline bool) (*document, error) {
 	data, err := l.ReadFile(name)
 	if err != nil {
 		l.cache.forget(name)
 		return nil, err
 	}
-	return l.cache.documents.Get(name, data, parseDocument), nil
+	return l.cache.parse(name, data, outline), nil
+}
+
+func (c *Cache) parse(name string, data []byte, outline bool) *document {
+	if outline {
+		return c.outlines.Get(name, data, parseOutline)
+	}
+	return c.documents.Get(name, data, parseDocument)
 }
 
 func parseDocument(name string, data []byte) *document {
-	doc := &document{path: name, expressions: map[string]diag.Pos{}}
-	var err error
-	doc.File, err = source.Split(data)
+	file, err := source.Split(data)
+	return newDocument(name, file, err)
+}
+
+// newDocument parses a file, or records the error of splitting it.
+func newDocument(name string, file source.File, err error) *document {
+	doc := &document{File: file, path: name, expressions: map[string]diag.Pos{}}
 	doc.scan = sync.OnceValues(func() (scanned *prompt.Scanned, diags diag.List) {
 		return prompt.Scan(doc.Body, doc.bodyPos(), &diags), diags
 	})
-	doc.includesFiles = strings.Contains(doc.Body, "#import") || strings.Contains(doc.Body, "@import") || strings.Contains(doc.Body, "@include")
+	doc.includesFiles = sync.OnceValue(func() bool {
+		return strings.Contains(doc.Body, "#import") || strings.Contains(doc.Body, "@import") || strings.Contains(doc.Body, "@include")
+	})
 	doc.schema = sync.OnceValues(func() (_ map[string]*Input, diags diag.List) {
 		var declared struct {
 			Schema map[string]*Input `yaml:"import-schema"`

@@ -89,8 +89,10 @@ type graph struct {
 	diags  *diag.List
 	units  []*unit
 	// only, if set, names the keys of the frontmatter that matter. No body does then, unless it brings in settings.
-	only  []string
-	usage usage
+	only []string
+	// outline says that the outlines of files have all of those keys.
+	outline bool
+	usage   usage
 	// tooMany means that a limit on imports has been reported.
 	tooMany bool
 	// size is that of all imported bodies, and unreadable counts the imports whose frontmatter is.
@@ -110,7 +112,7 @@ func (g *graph) walk(main *document) {
 		for _, imported := range declared.Imports {
 			g.follow(u, imported.reference())
 		}
-		if g.only == nil || u.includesFiles {
+		if g.only == nil || u.includesFiles() {
 			g.scanBody(u)
 		}
 	}

@@ -58,7 +58,7 @@ func (g *graph) locateNearby(from *unit, r reference) (doc *document, at locatio
 			doc, at, err = g.fetch(remote.Spec{Repo: entry.Repo, Ref: entry.Ref, Path: candidate}, entry, r)
 		} else {
 			at = location{path: candidate}
-			doc, err = g.loader.document(candidate)
+			doc, err = g.loader.document(candidate, g.outline)
 		}
 		if errors.Is(err, remote.ErrNotCached) {
 			failure = err
@@ -84,7 +84,7 @@ func (g *graph) fetch(spec remote.Spec, entry *remote.Spec, r reference) (*docum
 		g.diags.Warnf(diag.Low, r.pos, "%s is used as last seen, at %s: %v", spec, file.Spec.Ref, file.Unconfirmed).
 			Fix("compile again when GitHub answers, or pass --offline")
 	}
-	return g.loader.cache.documents.Get(file.Path, file.Content, parseDocument), location{path: spec.Path, entry: cmp.Or(entry, &file.Spec)}, nil
+	return g.loader.cache.parse(file.Path, file.Content, g.outline), location{path: spec.Path, entry: cmp.Or(entry, &file.Spec)}, nil
 }
 
 // Candidates returns the paths that name may mean in the file from, the likelier first. A bare name or "./"

@@ -2,10 +2,12 @@ package workflow
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/engine"
+	"github.com/ghaw/gh-aw/pkg/source"
 	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
@@ -19,14 +21,45 @@ type Summary struct {
 	Imported []string
 }
 
+// parseOutline is [parseDocument] without the top-level keys that no summary depends on, which are most of the YAML.
+func parseOutline(name string, data []byte) *document {
+	file, err := source.Split(data)
+	var kept strings.Builder
+	wanted := true
+	for line := range strings.Lines(file.Frontmatter) {
+		if !strings.ContainsAny(line[:1], " \t\n#-") {
+			key, _, _ := strings.Cut(line, ":")
+			wanted = !isDetail(key)
+		}
+		if wanted {
+			kept.WriteString(line)
+		}
+	}
+	outline := file
+	outline.Frontmatter = kept.String()
+	if doc := newDocument(name, outline, err); doc.root != nil {
+		return doc
+	}
+	return newDocument(name, file, err) // An alias may need an anchor that was left out.
+}
+
+func isDetail(key string) bool {
+	switch key {
+	case "name", "description", "permissions", "concurrency", "network", "sandbox", "tools", "mcp-servers", "mcp-scripts", "safe-outputs", "experiments",
+		"checkout", "runtimes", "env", "jobs", "pre-steps", "steps", "pre-agent-steps", "post-steps", "observability", "features", "timeout-minutes":
+		return true
+	}
+	return false
+}
+
 // Summarize describes a file without checking it.
 func (l *Loader) Summarize(name string) Summary {
-	doc, err := l.document(name)
+	doc, err := l.document(name, true)
 	if err != nil {
 		return Summary{}
 	}
 	summary := Summary{Kind: doc.kind, Labels: doc.root.Get("labels").Texts(), On: doc.root.Get("on")}
-	g := graph{loader: l, diags: &diag.List{}, only: []string{"engine"}}
+	g := graph{loader: l, diags: &diag.List{}, only: []string{"engine"}, outline: true}
 	g.walk(doc)
 	for _, u := range g.units {
 		chosen := u.settings.Get("engine")

@@ -70,7 +70,7 @@ func (l *Loader) Load(name string, overrides Overrides) (*Workflow, diag.List) {
 
 // open returns a parsed file, or else why there is none.
 func (l *Loader) open(name string) (_ *document, diags diag.List) {
-	doc, err := l.document(name)
+	doc, err := l.document(name, false)
 	if err != nil {
 		diags.Errorf(diag.Pos{File: name}, "cannot read the workflow: %v", err).As(diag.TypeResolution).Fix("make it a readable file inside the checkout")
 		return nil, diags
