@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ghaw/gh-aw/pkg/decode"
+	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/engine"
 	"github.com/ghaw/gh-aw/pkg/expr"
+	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -31,6 +34,22 @@ func engineCodemods() []Codemod {
 				}
 			})
 		}),
+		change("copilot-web-search-removal", "remove tools.web-search where Copilot uses another provider, and so has no search", func(r *rewrite) {
+			r.each("tools.web-search", func(p path, n *tree.Node) {
+				// A workflow that imports this file may choose another engine.
+				if !n.IsFalse() && r.root.Get("on") != nil && r.engine().LacksSearch() {
+					r.prune(p)
+				}
+			})
+		}),
+		change("bash-allowlist-unsupported-engine-guided-error", `remove the engine's setting that approves every command, or write "bash: true"`, func(r *rewrite) {
+			r.each("tools.bash", func(_ path, n *tree.Node) {
+				var bash tools.Bash
+				if decode.Into(n, &bash, &diag.List{}); bash.Limits() && r.engine().ShellBypass() != "" {
+					r.leave("with " + strconv.Quote(r.engine().ShellBypass()) + " the engine ignores this list, and only you know which of the two is meant")
+				}
+			})
+		}),
 		spelling("infer-to-disable-model-invocation", "replace infer with its opposite, disable-model-invocation", func(r *rewrite) {
 			r.each("infer", func(p path, n *tree.Node) {
 				if n.Is(tree.BoolKind) {
@@ -42,6 +61,15 @@ func engineCodemods() []Codemod {
 		spelling("features-byok-copilot-removal", "remove features.byok-copilot, which is always on", prunes("features.byok-copilot")),
 		spelling("features-inline-agents-removal", "remove features.inline-agents, which is always on", prunes("features.inline-agents")),
 	}
+}
+
+// engine returns the file's own engine settings. The compiler reports any mistakes in them.
+func (r *rewrite) engine() *engine.Config {
+	var config engine.Config
+	if n := r.root.Get("engine"); n != nil {
+		decode.Into(n, &config, &diag.List{})
+	}
+	return &config
 }
 
 // toMaxTurns moves a limit that is now max-turns. Where a workflow had two, the lower one was reached first.

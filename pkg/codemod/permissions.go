@@ -1,11 +1,10 @@
 package codemod
 
 import (
-	"slices"
-
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/permission"
+	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -35,16 +34,19 @@ func permissionCodemods() []Codemod {
 				r.prune(p)
 			})
 		}),
-		change("dependabot-toolset-permissions", "grant the read permission that the dependabot toolset needs", func(r *rewrite) {
-			r.each("tools.github.toolsets", func(_ path, n *tree.Node) {
-				for _, scope := range []string{permission.SecurityEvents, "vulnerability-alerts"} {
-					if slices.Contains(n.Texts(), "dependabot") && r.permissions()[scope] == permission.None {
-						r.grant(scope, "read")
-					}
+		spelling("app-to-github-app", "rename app to github-app", renames(appHolders, "github-app")),
+		change("dependabot-toolset-permissions", "grant the read permissions that the GitHub toolsets need", func(r *rewrite) {
+			r.each("tools.github.toolsets", func(p path, _ *tree.Node) {
+				if r.root.Get("on") == nil {
+					return // Only the workflow that imports this file can grant them.
+				}
+				var github tools.GitHub
+				decode.Into(r.get(p.parent()), &github, &diag.List{})
+				for _, scope := range github.Lacks(github.Enabled(), r.permissions()).Scopes() {
+					r.grant(scope, "read")
 				}
 			})
 		}),
-		spelling("app-to-github-app", "rename app to github-app", renames(appHolders, "github-app")),
 		spelling("github-app-app-id-to-client-id", "rename github-app.app-id to client-id", renames(appIDs, "client-id")),
 	}
 }

@@ -74,7 +74,7 @@ func serenaImport(r *rewrite) {
 		if r.get(imports.child("aw")) != nil {
 			imports = imports.child("aw")
 		}
-		if !n.IsFalse() && !r.mentions(SerenaPath) {
+		if !n.IsFalse() && !mentions(tree.List(r.root, tree.String(r.body)), SerenaPath) {
 			r.extend(imports, tree.Map(tree.S("uses", SerenaPath), tree.F("with", tree.Map(tree.F("languages", tree.Strings(names...))))))
 		}
 		r.prune(p)

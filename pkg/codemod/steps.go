@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ghaw/gh-aw/pkg/outputs"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
@@ -30,7 +31,18 @@ func stepCodemods() []Codemod {
 				}
 			})
 		}),
+		change("post-steps-safe-outputs-guided-error", "use the file $GH_AW_SAFE_OUTPUTS, which has one request on each line, or move the step to a job under safe-outputs.jobs", earlyOutputReaders),
 	}
+}
+
+// earlyOutputReaders finds the post-steps that rely on the checked list of requests. One that also knows the raw list has what it needs.
+func earlyOutputReaders(r *rewrite) {
+	r.each("post-steps.*", func(_ path, step *tree.Node) {
+		if mentions(step, "/tmp/gh-aw/"+outputs.AgentOutputFile, "/tmp/gh-aw/safeoutputs/"+outputs.AgentOutputFile, outputs.AgentOutputVariable) &&
+			!mentions(step, outputs.RecordVariable, "safeoutputs/outputs.jsonl") {
+			r.leave("it uses " + outputs.AgentOutputFile + ", which is written only after the post-steps")
+		}
+	})
 }
 
 func appTokenScopes(r *rewrite) {

@@ -47,7 +47,7 @@ func triggerCodemods() []Codemod {
 		change("pull-request-target-restrict-roles", `remove "read" and "all" from the roles of a strict pull_request_target workflow`, restrictRoles),
 		change("pull-request-target-checkout-false", `add "checkout: false" to a pull_request_target workflow that asks for no checkout`, func(r *rewrite) {
 			r.each("on", func(_ path, on *tree.Node) {
-				if hasEvent(on, "pull_request_target") && r.root.Get("checkout") == nil && !r.mentions("actions/checkout", "git checkout", "gh pr checkout") {
+				if hasEvent(on, "pull_request_target") && r.root.Get("checkout") == nil && !mentions(tree.List(r.root, tree.String(r.body)), "actions/checkout", "git checkout", "gh pr checkout") {
 					r.set(at("checkout"), tree.Bool(false))
 				}
 			})
@@ -85,9 +85,9 @@ func hasEvent(on *tree.Node, event string) bool {
 	return on.Get(event) != nil || slices.Contains(on.Texts(), event)
 }
 
-// mentions reports whether the body or any text of the frontmatter contains one of phrases.
-func (r *rewrite) mentions(phrases ...string) (found bool) {
-	tree.List(r.root, tree.String(r.body)).Walk(func(text *tree.Node) {
+// mentions reports whether any text in a value contains one of phrases.
+func mentions(n *tree.Node, phrases ...string) (found bool) {
+	n.Walk(func(text *tree.Node) {
 		found = found || slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text.Value, phrase) })
 	})
 	return found

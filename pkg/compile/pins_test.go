@@ -167,7 +167,7 @@ func TestNewTrustIsReportedUntilItIsApproved(t *testing.T) {
 	c.edit(fmt.Sprintf(server, "b.example") + "steps:\n  - uses: oven-sh/setup-bun@v2\n    with: {token: '${{ secrets.OTHER }}'}\n  - uses: actions/cache@v5\nsafe-outputs:\n  add-comment:")
 	for range 2 {
 		_, _, said := c.compile(compile.Options{})
-		c.want(said, "w.md:10:19 fatal=false the secret OTHER is new", "the secret OTHER sent to oven-sh/setup-bun", "the action oven-sh/setup-bun", "b.example", "--approve")
+		c.want(said, "w.md:10:19 fatal=false the secret OTHER sent to oven-sh/setup-bun is new", "the secret OTHER sent to oven-sh/setup-bun", "the action oven-sh/setup-bun", "b.example", "--approve")
 		if strings.Contains(said, "actions/cache") || strings.Contains(said, "GITHUB_TOKEN") {
 			t.Errorf("said %s", said)
 		}

@@ -57,8 +57,7 @@ type Report struct {
 
 // Run applies codemods. With Write it saves every change or, on an error, none.
 func Run(ctx context.Context, p *project.Project, options Options) (*Report, error) {
-	// Scripts written for github/gh-aw may turn off these, which undo what works here.
-	ids := []string{"copilot-web-search-removal", "bash-allowlist-unsupported-engine-guided-error", "post-steps-safe-outputs-guided-error"}
+	var ids []string
 	for _, c := range Codemods() {
 		ids = append(ids, c.ID)
 	}

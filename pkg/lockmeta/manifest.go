@@ -108,10 +108,15 @@ func (m *Manifest) NewSince(earlier Manifest) []string {
 	now := m.canonical()
 	for _, name := range now.Secrets {
 		standard := slices.Contains([]string{"GITHUB_TOKEN", "GH_AW_GITHUB_TOKEN", "GH_AW_GITHUB_MCP_SERVER_TOKEN", "GH_AW_AGENT_TOKEN", "GH_AW_CI_TRIGGER_TOKEN"}, name)
-		note(standard || slices.Contains(earlier.Secrets, name), "the secret "+name)
+		pending := slices.ContainsFunc(earlier.Unapproved, func(phrase string) bool { return strings.HasPrefix(phrase+" ", "the secret "+name+" ") })
+		known, before := standard || slices.Contains(earlier.Secrets, name), len(news)
 		for _, place := range now.Destinations[name] {
-			note(earlier.Destinations == nil || slices.Contains(earlier.Destinations[name], place) ||
+			note(known && earlier.Destinations == nil || slices.Contains(earlier.Destinations[name], place) ||
 				standard && (strings.HasPrefix(place, "job ") || strings.HasPrefix(place, "actions/")), "the secret "+name+" sent to "+place)
+		}
+		// A phrase with a destination already asks about the secret.
+		if len(news) == before {
+			note(known && (!pending || len(now.Destinations[name]) > 0), "the secret "+name)
 		}
 	}
 	for _, action := range now.Actions {

@@ -4,6 +4,7 @@ package tools
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
@@ -56,6 +57,11 @@ type Bash struct {
 	decode.Origin
 	decode.Switch
 	Allowed []string `yaml:"allowed" aw:"short" doc:"Commands, such as \"git status\" or \"npm *\"; * allows all."`
+}
+
+// Limits reports whether some commands are allowed and others are not.
+func (b *Bash) Limits() bool {
+	return b != nil && len(b.Allowed) > 0 && !slices.Contains(b.Allowed, "*") && !slices.Contains(b.Allowed, ":*")
 }
 
 // List is a list of names that may also be written as one text, separated by commas or lines.

@@ -179,26 +179,30 @@ func (g *GitHub) checkToolsets(c Context, diags *diag.List) {
 			diags.Errorf(at, "unknown GitHub toolset %q", name).As(diag.TypeParse).Fix("%s", diag.Suggest(name, known))
 		}
 	}
-	// Another token has scopes of its own, and toolsets that nobody asked for are not worth a warning each.
-	if g.Token != "" || g.App != nil || len(g.Toolsets) == 0 && g.Node() == nil {
-		return
+	if len(g.Toolsets) == 0 && g.Node() == nil {
+		return // Toolsets that nobody asked for are not worth a warning each.
 	}
-	severity := diag.Low
-	missing := permission.Set{}
-	for _, toolset := range g.Enabled() {
-		for _, scope := range toolsetScopes(toolset) {
-			if c.Permissions[scope] == permission.None {
-				missing[scope] = permission.Read
-				if slices.Contains(g.Toolsets, toolset) {
-					severity = diag.Medium
-				}
-			}
-		}
+	severity, missing := diag.Low, g.Lacks(g.Enabled(), c.Permissions)
+	if len(g.Lacks(g.Toolsets, c.Permissions)) > 0 {
+		severity = diag.Medium
 	}
 	if scopes := missing.Scopes(); len(scopes) > 0 {
 		diags.Warnf(severity, g.At("toolsets"), "the GitHub toolsets read %s, which the workflow's permissions do not grant", strings.Join(scopes, ", ")).
 			Fix(`add "%s: read" under permissions, or name fewer toolsets`, strings.Join(scopes, `: read", "`))
 	}
+}
+
+// Lacks returns the permissions that toolsets need and the job's token is not granted. Another token has scopes of its own.
+func (g *GitHub) Lacks(toolsets []string, granted permission.Set) permission.Set {
+	missing := permission.Set{}
+	for _, toolset := range toolsets {
+		for _, scope := range toolsetScopes(toolset) {
+			if granted[scope] == permission.None && g.Token == "" && g.App == nil {
+				missing[scope] = permission.Read
+			}
+		}
+	}
+	return missing
 }
 
 func (g *GitHub) checkRepositories(c Context, diags *diag.List) {

@@ -53,6 +53,14 @@ func (w *Workflow) checkRules(events []string, strict bool, diags *diag.List) {
 	if search := w.Tools.WebSearch; w.Network != nil && w.Network.HostedWeb.Off && search != nil && !search.Off {
 		diags.Errorf(w.At("network", "hosted-web"), "hosted-web: false is not supported together with tools.web-search, which runs at the provider").As(diag.TypeUnsupported).Fix("remove one of the two")
 	}
+	if search := w.Tools.WebSearch; search != nil && !search.Off && w.Engine.LacksSearch() {
+		diags.Warnf(diag.Low, search.At(), "tools.web-search has no effect, since Copilot has no search with another provider").As(diag.TypeUnsupported).
+			Fix(`use an MCP server that searches, and remove the key; "gh aw fix --write" does that for you`)
+	}
+	if bypass := w.Engine.ShellBypass(); bypass != "" && w.Tools.Bash.Limits() {
+		diags.Warnf(diag.Medium, w.Tools.Bash.At(), "the list under tools.bash limits nothing, since the engine has %q", bypass).
+			Fix(`remove that setting from the engine, or write "bash: true"`)
+	}
 	if w.PullPolicy == "never" {
 		diags.Errorf(w.At("docker-image-pull-policy"), "docker-image-pull-policy: never is not supported").As(diag.TypeUnsupported).Fix(`point "container_pins" in aw.json at a registry that you trust`)
 	}
