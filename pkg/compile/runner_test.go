@@ -49,17 +49,15 @@ jobs: {after: {needs: push_repo_memory, steps: [run: "true"]}}`)
 
 func TestLimitsOfTheRunnerAreSaid(t *testing.T) {
 	for frontmatter, want := range map[string]string{
-		"on: daily\nengine: codex\ntools: {web-fetch: true, bash: [ls]}": "Codex has no tool that fetches pages",
-		"on: daily\nengine: codex\ntools: {web-fetch: true, bash: true}": "",
-		"on: issues\nexperiments: {storage: cache, tone: [a, b]}":        "such runs are not counted",
-		"on: push\nexperiments: {storage: cache, tone: [a, b]}":          "",
+		"on: issues\nexperiments: {storage: cache, tone: [a, b]}": "such runs are not counted",
+		"on: push\nexperiments: {storage: cache, tone: [a, b]}":   "",
 	} {
 		report, err := Run(t.Context(), checkoutIn(t, t.TempDir(), map[string]string{"a.md": "---\n" + frontmatter + "\n---\nWork.\n"}), Options{Offline: true})
 		if err != nil {
 			t.Fatal(err)
 		}
 		said, _ := json.Marshal(report.Results)
-		for _, warning := range []string{"Codex has no tool that fetches pages", "such runs are not counted"} {
+		for _, warning := range []string{"such runs are not counted"} {
 			if strings.Contains(string(said), warning) != (warning == want) {
 				t.Errorf("%s: %s", frontmatter, said)
 			}

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -53,6 +54,33 @@ safe-outputs:
 				wantText(t, "agent_usage.json", r.artifact("agent")["agent_usage.json"], fmt.Sprint(4*enginetest.InputTokens))
 				wantText(t, "safe-output-items.jsonl", r.artifact("safe-outputs-items")["safe-output-items.jsonl"], w.issue.Comments[len(w.issue.Comments)-1].HTMLURL)
 				w.wantTriageAudit(r, id)
+			})
+		})
+	}
+}
+
+func TestPagesAreFetched(t *testing.T) {
+	for _, id := range engine.IDs() {
+		t.Run(id, func(t *testing.T) {
+			isolated(t, func(t *testing.T) {
+				w := newWorld(t)
+				w.compile(id, "tools: {web-fetch: true, bash: false}\nnetwork: {allowed: [docs.example.org]}")
+				pages := http.NewServeMux()
+				pages.Handle("/old", http.RedirectHandler("/guide", http.StatusFound))
+				pages.Handle("/away", http.RedirectHandler("https://other.example.net/guide", http.StatusFound))
+				pages.HandleFunc("/guide", func(w http.ResponseWriter, _ *http.Request) {
+					_, _ = io.WriteString(w, "<html><body><h1>Guide</h1><p>Wombats dig burrows.</p></body></html>")
+				})
+				w.net.serve(pages, "docs.example.org", "other.example.net")
+				w.script(enginetest.Fetch("https://docs.example.org/old"), enginetest.Fetch("https://docs.example.org/away"), enginetest.Fetch("https://other.example.net/guide"))
+				r := w.run()
+				r.want("agent=success")
+				wantText(t, "what the model was sent", w.sent(false), "Wombats dig burrows.")
+				wantText(t, "access.log", r.artifact("agent")["sandbox/firewall/logs/access.log"], "docs.example.org:443")
+				r.wantLog("agent", "blocked other.example.net:443")
+				if visits := w.net.visitsTo("other.example.net"); len(visits) > 0 {
+					t.Errorf("a host that is not allowed received %v", visits)
+				}
 			})
 		})
 	}

@@ -80,6 +80,10 @@ func (c *Config) EngineID() string {
 	return cmp.Or(c.ID, c.Runtime.ID, Default)
 }
 
+// Fetches reports whether the engine has a tool of its own that fetches pages through the proxy.
+// Codex has none, and Copilot's and Gemini's first look up the host, which nothing in the sandbox can.
+func (c *Config) Fetches() bool { return c.EngineID() == "claude" }
+
 // Check implements [decode.Checker].
 func (c *Config) Check(diags *diag.List) {
 	switch id := c.EngineID(); {

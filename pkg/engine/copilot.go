@@ -63,8 +63,8 @@ func copilotLaunch(r Run) Launch {
 		l.Args = append(l.Args, "--autopilot", "--max-autopilot-continues="+strconv.Itoa(continuations))
 	}
 	if r.Credential["COPILOT_GITHUB_TOKEN"] == "" {
-		// Offline, Copilot asks nothing of GitHub, but it has no tools for the web either.
-		l.Env = append(l.Env, CopilotProvider+"="+r.BaseURL, "COPILOT_OFFLINE="+strconv.FormatBool(!r.Tools.WebFetch))
+		// Offline, Copilot asks nothing of GitHub.
+		l.Env = append(l.Env, CopilotProvider+"="+r.BaseURL, "COPILOT_OFFLINE=true")
 	} else {
 		l.Env = append(l.Env, "COPILOT_API_URL="+r.BaseURL)
 	}
@@ -74,7 +74,7 @@ func copilotLaunch(r Run) Launch {
 }
 
 func copilotTools(r Run, l *Launch) {
-	var hidden []string
+	hidden := []string{"web_fetch"}
 	offer := func(enabled bool, permission string, names ...string) {
 		if enabled {
 			l.flag("--allow-tool", permission)
@@ -83,7 +83,6 @@ func copilotTools(r Run, l *Launch) {
 		}
 	}
 	offer(r.Tools.Edit, "write", "create", "edit", "apply_patch")
-	offer(r.Tools.WebFetch, "", "web_fetch")
 	offer(r.Tools.WebSearch, "", "web_search")
 	offer(len(r.Tools.Bash) > 0, "", "bash", "read_bash", "write_bash", "stop_bash", "list_bash")
 	l.flag("--excluded-tools", strings.Join(hidden, ","))

@@ -44,8 +44,6 @@ func geminiLaunch(r Run) Launch {
 	security := tree.Map(tree.F("auth", tree.Map(tree.S("selectedType", "gemini-api-key"))),
 		tree.F("environmentVariableRedaction", tree.Map(tree.F("allowed", tree.Strings(r.Variables...)))))
 	settings = settings.With("security", security).With("privacy", tree.Map(tree.F("usageStatisticsEnabled", tree.Bool(false))))
-	// Otherwise Google's servers would do the fetching, where the allow-list does not apply.
-	settings = settings.With("experimental", tree.Map(tree.F("directWebFetch", tree.Bool(true))))
 	text, _ := settings.MarshalJSON()
 	l := Launch{
 		Args:  []string{"--output-format=stream-json", "--skip-trust", "--allowed-mcp-server-names=" + strings.Join(names, ",")},
@@ -67,7 +65,7 @@ func geminiPolicy(r Run) string {
 		fmt.Fprintf(&b, "[[rule]]\ntoolName = %s\ndecision = %q\npriority = 100\n%s\n", quoteAll(names), decision, more)
 	}
 	rule(r.Tools.Edit, "", "write_file", "replace")
-	rule(r.Tools.WebFetch, "", "web_fetch")
+	rule(false, "", "web_fetch")
 	rule(r.Tools.WebSearch, "", "google_web_search")
 	shell := "allowRedirection = true\nallowCommandSubstitution = true\n"
 	if r.limitsShell() {

@@ -81,6 +81,9 @@ func (g *Gateway) start(ctx context.Context) error {
 	if g.options.SafeOutputs != nil {
 		g.mount(tools.SafeOutputsServer, serve(g.options.SafeOutputs))
 	}
+	if set.FetchServer {
+		g.mount(tools.FetchServer, serve(fetchServer(g.options.Session.Client())))
+	}
 	if err := errors.Join(ghfilter.Remove(g.options.Job), g.startGitHub(), g.startScripts(), g.writeCommands()); err != nil {
 		return err
 	}

@@ -143,7 +143,10 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, o origin) {
 
 // RoundTrip decides on one request and logs the decision.
 func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
-	o, _ := originOf(r.URL)
+	o, ok := originOf(r.URL)
+	if !ok {
+		return nil, errors.New("this is not an http or https address")
+	}
 	transport, refusal := p.choose(r, o)
 	if refusal != "" {
 		p.session.audit.record(r, o, http.StatusForbidden, refusal)
@@ -154,7 +157,10 @@ func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 		p.session.audit.record(r, o, http.StatusBadGateway, "")
 		return nil, err
 	}
-	p.session.audit.record(r, o, response.StatusCode, response.Header.Get(refusalHeader))
+	if transport == http.RoundTripper(p.session.transport) {
+		response.Header.Del(refusalHeader) // A server must not write the log.
+	}
+	p.session.audit.record(r, o, response.StatusCode, Refusal(response))
 	return response, nil
 }
 

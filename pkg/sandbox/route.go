@@ -206,6 +206,9 @@ func (r *route) bind(out *http.Request) error {
 // refusalHeader carries the reason from a [Filter] to the log, and on to the agent.
 const refusalHeader = "X-Gh-Aw-Refused"
 
+// Refusal returns why a response of [Session.Client] is a refusal, or "".
+func Refusal(response *http.Response) string { return response.Header.Get(refusalHeader) }
+
 // Refuse returns the answer to a request that is not let through. The proxy logs it as blocked, with body as the reason.
 func Refuse(request *http.Request, status int, contentType string, body []byte) *http.Response {
 	var said struct {

@@ -18,6 +18,7 @@ const (
 	AgenticWorkflowsServer = "agenticworkflows"
 	ScriptsServer          = "mcpscripts"
 	PlaywrightServer       = "playwright"
+	FetchServer            = "webfetch"
 )
 
 // Context is what the rest of a workflow means for its tools.
@@ -30,6 +31,8 @@ type Context struct {
 	NeedsGit bool
 	// IntegrityReactions is the feature flag "integrity-reactions".
 	IntegrityReactions bool
+	// EngineFetches is set when the engine has a tool of its own for web-fetch.
+	EngineFetches bool
 }
 
 // Set is everything that the agent may use, with defaults applied. It is the plan's "tools" section.
@@ -43,6 +46,8 @@ type Set struct {
 	GitHub           *GitHub  `json:"github,omitempty"`
 	SafeOutputs      bool     `json:"safe-outputs,omitempty"`
 	AgenticWorkflows bool     `json:"agentic-workflows,omitempty"`
+	// FetchServer is set in place of WebFetch when the gateway does the fetching.
+	FetchServer bool `json:"fetch-server,omitempty"`
 	// AllowWriteTools is the flag of that name of the agentic-workflows server.
 	AllowWriteTools bool        `json:"allow-write-tools,omitempty"`
 	Playwright      *Playwright `json:"playwright,omitempty"`
@@ -60,7 +65,8 @@ type Set struct {
 func Resolve(builtin Builtin, servers Servers, scripts Scripts, c Context, diags *diag.List) *Set {
 	s := &Set{
 		Edit:             builtin.Edit.or(true) || c.NeedsGit,
-		WebFetch:         builtin.WebFetch.or(false),
+		WebFetch:         builtin.WebFetch.or(false) && c.EngineFetches,
+		FetchServer:      builtin.WebFetch.or(false) && !c.EngineFetches,
 		WebSearch:        builtin.WebSearch.or(false),
 		GitHub:           builtin.GitHub.resolve(c, diags),
 		SafeOutputs:      c.HasSafeOutputs,
@@ -186,6 +192,7 @@ func (s *Set) builtinServers() []string {
 	add(ScriptsServer, len(s.Scripts) > 0)
 	add(PlaywrightServer, s.Playwright != nil && s.Playwright.Mode == "mcp")
 	add(SafeOutputsServer, s.SafeOutputs)
+	add(FetchServer, s.FetchServer)
 	return names
 }
 

@@ -63,10 +63,10 @@ func TestThePlanIsFrozen(t *testing.T) {
   "tools": {
     "bash": ["make"],
     "edit": true,
-    "web-fetch": true,
     "github": {"toolsets": ["repos"], "allowed": [{"name": "get_commit"}, {"name": "search_code", "max-calls": 2}], "allowed-repos": ["public"], "min-integrity": "approved", "trusted-users": ["a, b"]},
     "safe-outputs": true,
     "agentic-workflows": true,
+    "fetch-server": true,
     "playwright": {"mode": "cli", "browsers": ["chromium"]},
     "timeout": "${GH_AW_X_INPUTS_LIMIT}",
     "mcp-servers": {"datadog": {"url": "https://user:pw@MCP.example.com/mcp?key=${GH_AW_X_SECRETS_KEY_53C2EBB1}", "allowed": ["search"]}, "local": {"url": "http://localhost:8765/mcp", "relayed": true}, "notion": {"container": "mcp/notion:2", "mounts": ["${GH_AW_X_GITHUB_WORKSPACE}:/w:ro"], "env": {"PASS": "${GH_AW_X_ENV_PASS_BC1C49F0}", "T": "${GH_AW_X_SECRETS_T_E33BB378}"}}, "uv": {"command": "uvx", "args": ["--key", "hush"], "allowed": []}},
@@ -97,7 +97,7 @@ func TestViews(t *testing.T) {
 	for _, server := range set.Servers() {
 		servers = append(servers, fmt.Sprint(server.Name, " ", server.Gateway, " ", len(server.Headers)))
 	}
-	const want = "[agenticworkflows true 0 datadog false 2 github true 0 local true 0 mcpscripts true 0 notion true 0 safeoutputs true 0 uv true 0] [mcp.example.com] mcp/notion:2"
+	const want = "[agenticworkflows true 0 datadog false 2 github true 0 local true 0 mcpscripts true 0 notion true 0 safeoutputs true 0 uv true 0 webfetch true 0] [mcp.example.com] mcp/notion:2"
 	if got := fmt.Sprint(servers, " ", set.Hosts(), " ", set.Images()[0].Name); got != want {
 		t.Error(got)
 	}

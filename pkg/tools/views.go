@@ -65,7 +65,7 @@ func (s *Set) CommandServers() []string {
 	}
 	var names []string
 	for _, server := range s.all() {
-		if server.Gateway && server.Name != GitHubServer {
+		if server.Gateway && server.Name != GitHubServer && server.Name != FetchServer {
 			names = append(names, server.Name)
 		}
 	}

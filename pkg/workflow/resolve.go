@@ -3,7 +3,6 @@ package workflow
 import (
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ghaw/gh-aw/pkg/checkout"
@@ -88,10 +87,6 @@ func (w *Workflow) Resolve(c Context, diags *diag.List) *Resolved {
 		}
 	}
 	r.Agent = engine.Prepare(agent, diags)
-	if r.Agent.Plan.ID == "codex" && r.Tools.WebFetch && !slices.ContainsFunc(r.Tools.Bash, func(command string) bool { return command == "*" || strings.HasPrefix(command, "curl") }) {
-		diags.Warnf(diag.Low, w.At("tools", "web-fetch"), "Codex has no tool that fetches pages, and may not run curl").As(diag.TypeUnsupported).
-			Fix(`add "curl" to tools.bash, or use another engine`)
-	}
 	r.Agent.Plan.Env = slices.DeleteFunc(r.Agent.Plan.Env, func(name string) bool { return slices.Contains(w.ExcludedEnv, name) })
 	r.Detection = w.resolveDetection(agent, r.Memory.Saves(), diags)
 	return r
@@ -108,7 +103,7 @@ func (w *Workflow) resolveTools(strict bool, diags *diag.List) *tools.Set {
 	}
 	return tools.Resolve(builtin, w.Servers, w.Scripts, tools.Context{
 		Permissions: w.Permissions, Strict: strict, HasSafeOutputs: true,
-		NeedsGit: w.SafeOutputs.NeedsPatch(), IntegrityReactions: w.Features.IntegrityReactions,
+		NeedsGit: w.SafeOutputs.NeedsPatch(), IntegrityReactions: w.Features.IntegrityReactions, EngineFetches: w.Engine.Fetches(),
 	}, diags)
 }
 

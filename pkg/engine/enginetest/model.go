@@ -14,11 +14,11 @@ import (
 	"testing"
 )
 
-// Step is one answer of the model. Make it with [Call], [Shell], [Write], [Say] or [Fail].
+// Step is one answer of the model. Make it with [Call], [Shell], [Write], [Fetch], [Say] or [Fail].
 type Step struct {
 	server, tool string
 	arguments    any
-	command      string
+	command, url string
 	path, text   string
 	status       int
 }
@@ -33,6 +33,11 @@ func Shell(command string) Step { return Step{command: command} }
 
 // Write makes a new file with the engine's editing tool. The path is absolute, and the text ends in a line break.
 func Write(path, text string) Step { return Step{path: path, text: text} }
+
+// Fetch gets a page with Claude's own tool for that, and in any other engine with the gateway's.
+func Fetch(url string) Step {
+	return Step{server: "webfetch", tool: "fetch", arguments: object{"url": url}, url: url}
+}
 
 // Say ends the conversation with text.
 func Say(text string) Step { return Step{text: text} }

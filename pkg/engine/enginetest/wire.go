@@ -154,6 +154,9 @@ func chatCompletions(s *stream, step Step) {
 func messages(s *stream, step Step) {
 	c := step.choose("mcp__"+step.server+"__"+step.tool,
 		call{"Bash", object{"command": step.command}}, call{"Write", object{"file_path": step.path, "content": step.text}})
+	if step.url != "" {
+		c = call{"WebFetch", object{"url": step.url, "prompt": "Quote the page."}}
+	}
 	block, delta, reason := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": step.text}, "end_turn"
 	if c.name != "" {
 		block = object{"type": "tool_use", "id": s.id("toolu"), "name": c.name, "input": object{}}

@@ -117,13 +117,16 @@ func TestEngineEditsOnlyIfItMay(t *testing.T) {
 		for frontmatter, want := range map[string]string{"tools:\n  bash: [ls]\n": "written\n", "tools:\n  edit: false\n  bash: false\n": ""} {
 			model := New(t)
 			r := engineRunner(t, id, model, "", frontmatter)
-			model.Script(Write(r.workspace+"/new.txt", "written\n"))
+			model.Script(Write(r.workspace+"/new.txt", "written\n"), Fetch(model.URL+"/undeclared"))
 			must(t, r.agent("Do the work."))
 			if got := read(r.workspace, "new.txt"); got != want {
 				t.Errorf("%s: the file holds %q; results: %q", frontmatter, got, model.Results())
 			}
+			if strings.Contains(r.artifact("sandbox/firewall/logs/access.log"), "/undeclared") {
+				t.Errorf("%s: a page was fetched", frontmatter)
+			}
 			for _, tool := range model.Requests()[0].Tools {
-				if name := strings.ToLower(tool); strings.Contains(name, "web") || want == "" && (strings.Contains(name, "bash") || strings.Contains(name, "command")) {
+				if name := strings.ToLower(tool); strings.Contains(name, "web") || strings.Contains(name, "fetch") || want == "" && (strings.Contains(name, "bash") || strings.Contains(name, "command")) {
 					t.Errorf("%s: the tool %s is offered", frontmatter, tool)
 				}
 			}
