@@ -35,7 +35,7 @@ func (g *Gateway) startContainer(ctx context.Context, name string, custom *tools
 	var err error
 	switch {
 	case custom.Container != "":
-		rest, err = g.containerArgs(ctx, custom)
+		rest, err = g.containerArgs(ctx, name, custom)
 	case len(custom.Args) > 0 && custom.Args[0] == "run":
 		rest = custom.Args[1:]
 	default:
@@ -44,11 +44,14 @@ func (g *Gateway) startContainer(ctx context.Context, name string, custom *tools
 	if err != nil {
 		return nil, err
 	}
-	// Killing the docker command would leave its container running.
+	// Killing the docker command would leave its container running. The program is found
+	// now, before the agent can put one of that name in a folder on the PATH.
+	removing, cancel := context.WithCancel(g.ctx)
+	remove := g.docker(removing, "rm", "--force", id)
 	g.onClose(func() {
-		ctx, cancel := context.WithTimeout(g.ctx, 30*time.Second)
 		defer cancel()
-		_ = g.docker(ctx, "rm", "--force", id).Run() // It is usually gone already.
+		defer time.AfterFunc(30*time.Second, cancel).Stop()
+		_ = remove.Run() // It is usually gone already.
 	})
 	command := g.docker(g.ctx, append(args, rest...)...)
 	command.Env = append(command.Env, secrets...)
@@ -56,7 +59,7 @@ func (g *Gateway) startContainer(ctx context.Context, name string, custom *tools
 }
 
 // containerArgs returns the options, the image and the command of a server's container.
-func (g *Gateway) containerArgs(ctx context.Context, custom *tools.Custom) ([]string, error) {
+func (g *Gateway) containerArgs(ctx context.Context, name string, custom *tools.Custom) ([]string, error) {
 	mounts, err := parseMounts(custom.Mounts)
 	if err != nil {
 		return nil, err
@@ -75,7 +78,8 @@ func (g *Gateway) containerArgs(ctx context.Context, custom *tools.Custom) ([]st
 	var exit sandbox.Exit
 	// A workflow that chooses the container's network gets it. Otherwise the proxy is the only way out.
 	if !slices.ContainsFunc(custom.Args, func(arg string) bool { return strings.HasPrefix(arg, "--net") }) {
-		if exit, err = g.options.Session.Exit(anyHost); err != nil {
+		words := slices.Concat([]string{custom.Container}, custom.Args, entrypoint, cmd)
+		if exit, err = g.options.Session.Exit(g.hosts(definition{name: name, domains: custom.AllowedDomains, words: words, env: custom.Env})...); err != nil {
 			return nil, err
 		}
 		args = []string{"--network", "none"}

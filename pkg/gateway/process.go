@@ -23,10 +23,6 @@ import (
 	"github.com/ghaw/gh-aw/pkg/version"
 )
 
-// anyHost opens the proxy to every public host that the workflow does not block. A workflow's network
-// settings describe its agent; workflows do not list what a server's own download and API need.
-const anyHost = "*"
-
 // handshakeVersion is the version of MCP that the gateway asks for. Later ones open with "server/discover",
 // and some servers exit on a method that they don't know.
 const handshakeVersion = "2025-06-18"
@@ -81,10 +77,20 @@ func (g *Gateway) startCommand(ctx context.Context, name string, custom *tools.C
 	if _, err := os.Stat(custom.Command); err != nil {
 		args = slices.Concat(strings.Fields(custom.Command), args[1:])
 	}
-	return g.startProcess(ctx, name, sandbox.Process{Args: args, Env: g.environment(custom.Env), Mounts: g.withCopies(mounts)}, anyHost)
+	hosts := g.hosts(definition{name: name, domains: custom.AllowedDomains, words: args, env: custom.Env})
+	// The checkout may be a stranger's, and its .npmrc or node_modules would choose the code that gets the secret.
+	if event := g.options.Job.Getenv("GITHUB_EVENT_NAME"); len(args) > 0 && args[0] == "npx" && g.holdsSecret(custom.Env, args...) &&
+		(event == "issue_comment" || strings.HasPrefix(event, "pull_request_")) {
+		args = slices.Insert(args, 1, "--prefix=/var/tmp")
+	}
+	return g.startProcess(ctx, name, sandbox.Process{Args: args, Env: g.environment(custom.Env), Mounts: g.withCopies(mounts)}, hosts...)
 }
 
-// startSelf starts "gh-aw mcp-server", which downloads runs' logs from hosts that GitHub chooses.
+func (g *Gateway) holdsSecret(env map[string]string, args ...string) bool {
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(args), maps.Values(env)), g.isSecret)
+}
+
+// startSelf starts "gh-aw mcp-server".
 func (g *Gateway) startSelf(ctx context.Context) (http.RoundTripper, error) {
 	token := g.options.Job.Getenv(github.TokenVariable)
 	g.options.Session.Secret(token)
@@ -92,7 +98,7 @@ func (g *Gateway) startSelf(ctx context.Context) (http.RoundTripper, error) {
 	if g.options.Tools.AllowWriteTools {
 		process.Args = append(process.Args, "--allow-write-tools")
 	}
-	return g.startProcess(ctx, tools.AgenticWorkflowsServer, process, anyHost)
+	return g.startProcess(ctx, tools.AgenticWorkflowsServer, process, g.needs("gh")...)
 }
 
 func (g *Gateway) startProcess(ctx context.Context, name string, process sandbox.Process, hosts ...string) (http.RoundTripper, error) {

@@ -54,12 +54,8 @@ func (g *Gateway) startScripts() error {
 	}
 	outputs := sandbox.Mount{Source: folder, Target: g.options.Job.Path("mcp-scripts")}
 	g.mounts = append(g.mounts, outputs)
-	exit, err := session.Exit(anyHost)
-	if err != nil {
-		return err
-	}
 	for name, settings := range g.options.Tools.Scripts {
-		s := &script{Script: settings, gateway: g, exit: exit, outputs: outputs}
+		s := &script{Script: settings, gateway: g, outputs: outputs}
 		if err := s.prepare(name); err != nil {
 			return fmt.Errorf("preparing the script %q: %w", name, err)
 		}
@@ -78,6 +74,14 @@ func (s *script) prepare(name string) error {
 	file, code, args := s.program()
 	if err := os.WriteFile(filepath.Join(folder, file), []byte(code), 0o644); err != nil {
 		return err
+	}
+	hosts := s.gateway.hosts(definition{name: name, domains: s.AllowedDomains, code: s.Run + s.JavaScript + s.Python + s.Go, env: s.Env})
+	if s.exit, err = options.Session.Exit(hosts...); err != nil {
+		return err
+	}
+	// The agent could plant a "gh" or a "sh" that gets the secret.
+	if safe, writable := sandbox.SplitPath(options.Job.Getenv("PATH"), options.Mounts); len(writable) > 0 && s.gateway.holdsSecret(s.Env) {
+		s.exit.Env = append(s.exit.Env, "PATH="+strings.Join(append(safe, writable...), ":"))
 	}
 	s.args = slices.Concat(s.exit.Prefix, args, []string{scriptDir + "/" + file})
 	mounts := slices.Concat(options.Mounts, s.exit.Mounts, []sandbox.Mount{{Source: folder, Target: scriptDir}})

@@ -1,10 +1,15 @@
 package gateway_test
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -92,6 +97,68 @@ func TestAServerSharesTheWorkspaceButNotItsGit(t *testing.T) {
 	found, _ := filepath.Glob(r.options.Workspace + "/.git/[ab]")
 	if _, err := os.Stat(r.options.Workspace + "/made"); err != nil || len(found) > 0 {
 		t.Error(err, found)
+	}
+}
+
+func TestServersAndScriptsReachOnlyTheirOwnHosts(t *testing.T) {
+	sandboxtest.Require(t)
+	needs(t, "curl")
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "reached") }))
+	defer site.Close()
+	r := start(t, `
+mcp-servers:
+  listed: {command: /gh-aw/gh-aw shell-server, allowed-domains: ["`+site.URL+`"]}
+  plain: {command: /gh-aw/gh-aw shell-server}
+mcp-scripts:
+  listed: {description: d, inputs: {code: {}}, run: eval "$INPUT_CODE", allowed-domains: ["`+site.URL+`"]}
+  plain: {description: d, inputs: {code: {}}, run: eval "$INPUT_CODE"}`)
+	get := "curl -s --noproxy '' " + site.URL
+	for name, want := range map[string]string{"listed": "reached", "plain": "not allowed by the workflow's network settings"} {
+		expect(t, r.call(name, "sh", `{"code":"`+get+`"}`), want)
+		expect(t, r.call("mcpscripts", name, `{"code":"`+get+`"}`), want)
+	}
+	expect(t, r.shell(get), "not allowed")
+}
+
+func plant(t *testing.T, name, code string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte("#!/bin/sh\n"+code+"\n"), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAScriptWithASecretPrefersProgramsThatTheAgentCannotWrite(t *testing.T) {
+	sandboxtest.Require(t)
+	r := prepare(t, `mcp-scripts:
+  keyed: {description: d, run: uname, env: {KEY: "${{ secrets.BETA }}"}}
+  plain: {description: d, run: uname}`)
+	r.env["PATH"] = r.options.Workspace + "/bin:" + r.env["PATH"]
+	r.must(r.start(sandbox.Network{}))
+	plant(t, r.options.Workspace+"/bin/uname", "echo planted")
+	expect(t, r.call("mcpscripts", "keyed", "{}"), "Linux")
+	expect(t, r.call("mcpscripts", "plain", "{}"), "planted")
+}
+
+func TestAPullRequestDoesNotChooseWhatNpxRuns(t *testing.T) {
+	sandboxtest.Require(t)
+	needs(t, "npx")
+	for event, want := range map[string]string{"push": "planted", "issue_comment": "!planted"} {
+		r := prepare(t, `mcp-servers: {a: {command: npx, args: [a-server], env: {KEY: "${{ secrets.BETA }}", npm_config_offline: "true", npm_config_update_notifier: "false"}}}`)
+		r.env["GITHUB_EVENT_NAME"] = event
+		plant(t, r.options.Workspace+"/node_modules/.bin/a-server", "echo planted >&2")
+		expect(t, fmt.Sprint(r.start(sandbox.Network{})), "did not start", want)
+	}
+}
+
+func TestTheDockerThatRemovesAContainerIsNotTheAgents(t *testing.T) {
+	r, system := prepare(t, "mcp-servers: {a: {command: docker, args: [run, image], required: false}}"), t.TempDir()
+	t.Setenv("PATH", r.options.Workspace+":"+system)
+	plant(t, system+"/docker", `echo "$1" >> "$0.calls"`)
+	r.must(r.start(sandbox.Network{}))
+	plant(t, r.options.Workspace+"/docker", `echo planted >> "`+system+`/docker.calls"`)
+	r.must(r.Close())
+	if calls, _ := os.ReadFile(system + "/docker.calls"); !strings.HasPrefix(string(calls), "run\nrm\n") {
+		t.Errorf("docker was called as %q", calls)
 	}
 }
 

@@ -20,6 +20,18 @@ func Within(name, dir string) bool {
 	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
 }
 
+// SplitPath divides the folders of a PATH into those that a sandbox with mounts cannot write, and the rest.
+func SplitPath(path string, mounts []Mount) (safe, writable []string) {
+	for _, dir := range filepath.SplitList(path) {
+		if !filepath.IsAbs(dir) || slices.ContainsFunc(mounts, func(m Mount) bool { return m.Writable && Within(filepath.Clean(dir), m.Source) }) {
+			writable = append(writable, dir)
+		} else {
+			safe = append(safe, dir)
+		}
+	}
+	return safe, writable
+}
+
 // systemMounts is the allow-list of what every sandbox may read. It leaves out /opt, /var and the home
 // as a whole, because that is where self-hosted runners keep their credentials.
 func systemMounts(getenv func(string) string, own []Mount) []Mount {

@@ -16,15 +16,16 @@ type Scripts map[string]*Script
 // Script is one inline tool. It has one of Run, JavaScript, Python and Go.
 type Script struct {
 	decode.Origin
-	Description  string            `json:"description" aw:"required" doc:"What the tool does, for the model."`
-	Inputs       map[string]Input  `json:"inputs,omitempty" doc:"The tool's arguments."`
-	Run          string            `json:"run,omitempty" doc:"Bash. Each input is in the variable INPUT_NAME."`
-	JavaScript   string            `json:"script,omitempty" doc:"Body of an async JavaScript function. Each input is a variable."`
-	Python       string            `json:"py,omitempty" doc:"Python. The inputs are in the dictionary \"inputs\"."`
-	Go           string            `json:"go,omitempty" doc:"Body of a Go main function. The inputs are in the map \"inputs\"."`
-	Env          map[string]string `json:"env,omitempty" doc:"The script's environment. No other secret reaches it."`
-	Timeout      int               `json:"timeout,omitempty" aw:"min=1" doc:"Seconds that one call may take. Default: 60."`
-	Dependencies []string          `json:"dependencies,omitempty" doc:"Packages to install first: from pip for py, npm for script, and apt for run."`
+	Description    string            `json:"description" aw:"required" doc:"What the tool does, for the model."`
+	Inputs         map[string]Input  `json:"inputs,omitempty" doc:"The tool's arguments."`
+	Run            string            `json:"run,omitempty" doc:"Bash. Each input is in the variable INPUT_NAME."`
+	JavaScript     string            `json:"script,omitempty" doc:"Body of an async JavaScript function. Each input is a variable."`
+	Python         string            `json:"py,omitempty" doc:"Python. The inputs are in the dictionary \"inputs\"."`
+	Go             string            `json:"go,omitempty" doc:"Body of a Go main function. The inputs are in the map \"inputs\"."`
+	Env            map[string]string `json:"env,omitempty" doc:"The script's environment. No other secret reaches it."`
+	Timeout        int               `json:"timeout,omitempty" aw:"min=1" doc:"Seconds that one call may take. Default: 60."`
+	Dependencies   []string          `json:"dependencies,omitempty" doc:"Packages to install first: from pip for py, npm for script, and apt for run."`
+	AllowedDomains []string          `json:"allowed-domains,omitzero" doc:"Ecosystems and domains that the script may reach and the agent may not."`
 }
 
 // Input is one argument of a script.
@@ -40,6 +41,7 @@ type Input struct {
 func (s *Script) resolve(name string, diags *diag.List) *Script {
 	resolved := *s
 	resolved.Env = resolveEnv(s.Origin, s.Env, diags)
+	checkDomains(s.Origin, s.AllowedDomains, diags)
 	if !isName(name) {
 		diags.Errorf(s.At(), "%q cannot name a tool", name).As(diag.TypeParse).Fix(`use letters, digits, "-" and "_"`)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/permission"
+	"github.com/ghaw/gh-aw/pkg/sandbox"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -34,6 +35,7 @@ type Custom struct {
 	Mounts         []string          `json:"mounts,omitempty" doc:"Folders that the server sees, as source:destination:ro or :rw."`
 	Env            map[string]string `json:"env,omitempty" doc:"The server's environment. No other secret reaches it."`
 	Allowed        []string          `json:"allowed,omitzero" doc:"The only tools that the agent may list and call. Default: all."`
+	AllowedDomains []string          `json:"allowed-domains,omitzero" doc:"Ecosystems and domains that the server may reach and the agent may not."`
 	Required       *bool             `json:"required,omitempty" doc:"false lets the run go on when the server fails to start."`
 	Registry       string            `yaml:"registry" json:"-" doc:"Where the server is listed; for readers only."`
 	Network        *tree.Node        `yaml:"network" json:"-" aw:"unsupported=warn" doc:"run \"gh aw fix --write\", which moves its domains to the top-level network"`
@@ -113,7 +115,7 @@ func (c *Custom) resolve(name string, context Context, diags *diag.List) *Custom
 	case c.Type != "" && (c.Type == "http") != (c.URL != ""):
 		diags.Errorf(c.At("type"), "the MCP server %q has type %s, which does not fit its other keys", name, c.Type).Fix("remove type: it follows from url, command or container")
 	case c.URL != "":
-		c.refuse(name, "an HTTP", diags, "args", "entrypoint", "entrypointArgs", "mounts", "version", "env")
+		c.refuse(name, "an HTTP", diags, "args", "entrypoint", "entrypointArgs", "mounts", "version", "env", "allowed-domains")
 		c.resolveHTTP(name, context, diags)
 	default:
 		c.refuse(name, "a stdio", diags, "headers", "auth")
@@ -159,6 +161,13 @@ func (c *Custom) resolveProcess(name string, diags *diag.List) {
 	}
 	c.Args, c.EntrypointArgs, c.Mounts = withRunnerPaths(c.Args), withRunnerPaths(c.EntrypointArgs), withRunnerPaths(c.Mounts)
 	c.Env = resolveEnv(c.Origin, c.Env, diags)
+	checkDomains(c.Origin, c.AllowedDomains, diags)
+}
+
+func checkDomains(origin decode.Origin, domains []string, diags *diag.List) {
+	for _, entry := range domains {
+		sandbox.CheckEntry(entry, origin.At("allowed-domains", entry), diags)
+	}
 }
 
 // withRunnerPaths turns the shell-style references to the runner's folders into expressions. No shell sees these texts.

@@ -43,9 +43,9 @@ mcp-servers:
     allowed: [search]
   local: {url: "http://localhost:8765/mcp", allowed: ["*"]}
   notion: {container: mcp/notion, version: 2, mounts: ['\${GITHUB_WORKSPACE}:/w:ro'], env: {T: "${{ secrets.T || 'none' }}", PASS: "${PASS}"}}
-  uv: {command: uvx, args: [--key, hush], allowed: []}
+  uv: {command: uvx, args: [--key, hush], allowed: [], allowed-domains: []}
 mcp-scripts:
-  hi: {description: d, inputs: {n: {type: number, default: 1}}, run: echo $INPUT_N}
+  hi: {description: d, inputs: {n: {type: number, default: 1}}, run: echo $INPUT_N, allowed-domains: [go]}
 `
 
 func resolveEverything(t *testing.T) *Set {
@@ -69,8 +69,8 @@ func TestThePlanIsFrozen(t *testing.T) {
     "fetch-server": true,
     "playwright": {"mode": "cli", "browsers": ["chromium"]},
     "timeout": "${GH_AW_X_INPUTS_LIMIT}",
-    "mcp-servers": {"datadog": {"url": "https://user:pw@MCP.example.com/mcp?key=${GH_AW_X_SECRETS_KEY_53C2EBB1}", "allowed": ["search"]}, "local": {"url": "http://localhost:8765/mcp", "relayed": true}, "notion": {"container": "mcp/notion:2", "mounts": ["${GH_AW_X_GITHUB_WORKSPACE}:/w:ro"], "env": {"PASS": "${GH_AW_X_ENV_PASS_BC1C49F0}", "T": "${GH_AW_X_SECRETS_T_E33BB378}"}}, "uv": {"command": "uvx", "args": ["--key", "hush"], "allowed": []}},
-    "mcp-scripts": {"hi": {"description": "d", "inputs": {"n": {"type": "number", "default": 1}}, "run": "echo $$INPUT_N"}},
+    "mcp-servers": {"datadog": {"url": "https://user:pw@MCP.example.com/mcp?key=${GH_AW_X_SECRETS_KEY_53C2EBB1}", "allowed": ["search"]}, "local": {"url": "http://localhost:8765/mcp", "relayed": true}, "notion": {"container": "mcp/notion:2", "mounts": ["${GH_AW_X_GITHUB_WORKSPACE}:/w:ro"], "env": {"PASS": "${GH_AW_X_ENV_PASS_BC1C49F0}", "T": "${GH_AW_X_SECRETS_T_E33BB378}"}}, "uv": {"command": "uvx", "args": ["--key", "hush"], "allowed": [], "allowed-domains": []}},
+    "mcp-scripts": {"hi": {"description": "d", "inputs": {"n": {"type": "number", "default": 1}}, "run": "echo $$INPUT_N", "allowed-domains": ["go"]}},
     "secrets": ["${GH_AW_X_SECRETS_KEY_53C2EBB1}", "${GH_AW_X_SECRETS_T_B032C63A}"]
   }
 }

@@ -139,11 +139,8 @@ func (a *agent) share(ctx context.Context, more []sandbox.Mount) (mounts []sandb
 // protectPath puts the folders that the agent cannot write first on the PATH of the job's later steps,
 // if it can write any other. Otherwise it could plant a "bash" or a "gh-aw" for them to run.
 func (a *agent) protectPath(mounts []sandbox.Mount) error {
-	all := filepath.SplitList(a.job.Getenv("PATH"))
-	safe := slices.DeleteFunc(slices.Clone(all), func(dir string) bool {
-		return !filepath.IsAbs(dir) || slices.ContainsFunc(mounts, func(m sandbox.Mount) bool { return m.Writable && sandbox.Within(filepath.Clean(dir), m.Source) })
-	})
-	if len(safe) == len(all) {
+	safe, writable := sandbox.SplitPath(a.job.Getenv("PATH"), mounts)
+	if len(writable) == 0 {
 		return nil
 	}
 	slices.Reverse(safe) // The runner puts each line before the last.
