@@ -45,9 +45,7 @@ func (b *builder) pinAll() {
 	}
 	b.recordSecrets(b.w.Env, "every job")
 	for _, server := range b.w.Node().Get("mcp-servers").Entries() {
-		_, address, _ := strings.Cut(server.Value.Get("url").Text(), "://")
-		host, _, _ := strings.Cut(address, "/")
-		b.recordSecrets(server.Value, cmp.Or(host, "server "+server.Key))
+		b.recordSecrets(server.Value, cmp.Or(hostOf(server.Value.Get("url").Text()), "server "+server.Key))
 	}
 	for _, script := range b.w.Node().Get("mcp-scripts").Entries() {
 		b.recordSecrets(script.Value, "script "+script.Key)
