@@ -34,10 +34,11 @@ func engineCodemods() []Codemod {
 				}
 			})
 		}),
-		change("copilot-web-search-removal", "remove tools.web-search where Copilot uses another provider, and so has no search", func(r *rewrite) {
+		change("copilot-web-search-removal", "remove tools.web-search where the engine is Copilot, which has no search tool", func(r *rewrite) {
 			r.each("tools.web-search", func(p path, n *tree.Node) {
-				// A workflow that imports this file may choose another engine.
-				if !n.IsFalse() && r.root.Get("on") != nil && r.engine().LacksSearch() {
+				// A file that this one imports, or one that imports it, may choose another engine.
+				chosen := r.engine().ID != "" || r.root.Get("imports") == nil && !mentions(tree.String(r.body), "{{#import", "@include", "@import")
+				if !n.IsFalse() && r.root.Get("on") != nil && chosen && r.engine().LacksSearch() {
 					r.prune(p)
 				}
 			})

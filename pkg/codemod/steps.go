@@ -1,6 +1,7 @@
 package codemod
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,16 +32,30 @@ func stepCodemods() []Codemod {
 				}
 			})
 		}),
-		change("post-steps-safe-outputs-guided-error", "use the file $GH_AW_SAFE_OUTPUTS, which has one request on each line, or move the step to a job under safe-outputs.jobs", earlyOutputReaders),
+		change("post-steps-safe-outputs-guided-error", "change the file $GH_AW_SAFE_OUTPUTS instead, which has one request on each line", discardedEdits),
 	}
 }
 
-// earlyOutputReaders finds the post-steps that rely on the checked list of requests. One that also knows the raw list has what it needs.
-func earlyOutputReaders(r *rewrite) {
+// discardedEdits finds the post-steps that change the agent's requests only in agent_output.json, which is a copy for reading.
+func discardedEdits(r *rewrite) {
 	r.each("post-steps.*", func(_ path, step *tree.Node) {
-		if mentions(step, "/tmp/gh-aw/"+outputs.AgentOutputFile, "/tmp/gh-aw/safeoutputs/"+outputs.AgentOutputFile, outputs.AgentOutputVariable) &&
-			!mentions(step, outputs.RecordVariable, "safeoutputs/outputs.jsonl") {
-			r.leave("it uses " + outputs.AgentOutputFile + ", which is written only after the post-steps")
+		if !mentions(step, outputs.AgentOutputFile, outputs.AgentOutputVariable) || mentions(step, outputs.RecordVariable, "safeoutputs/outputs.jsonl") {
+			return
+		}
+		file := `(?:/tmp/gh-aw/(?:safeoutputs/)?agent_output\.json|` + outputs.AgentOutputVariable + `)\b`
+		script, names := step.Get("run").Text()+step.Get("with", "script").Text(), []string{file}
+		bindings := script
+		for _, variable := range step.Get("env").Entries() {
+			bindings += "\n" + variable.Key + "=" + variable.Value.Text()
+		}
+		for _, bound := range regexp.MustCompile(`(\w+) *= *["'${]*(?:process\.env\.)?`+file).FindAllStringSubmatch(bindings, maxMatches) {
+			names = append(names, bound[1]+`\b`)
+		}
+		// These are the ways in which shell, JavaScript and Python usually write a file.
+		target := `["'${]*(?:process\.env\.)?(?:` + strings.Join(names, "|") + `)["'}]*`
+		if regexp.MustCompile(`(?m)(?:[^=]>|\btee(?: -a)? |\bsponge |(?:write|append)File(?:Sync)?\()\s*` + target +
+			`|\b(?:mv|cp|sed -i)\b.* ` + target + ` *(?:$|[;&|])|open\(` + target + `, *["'][wa]`).MatchString(script) {
+			r.leave("it changes " + outputs.AgentOutputFile + ", which is a copy that nothing reads afterwards")
 		}
 	})
 }

@@ -1,16 +1,11 @@
 package engine
 
-import (
-	"cmp"
-	"slices"
-	"strings"
-)
+import "strings"
 
-// LacksSearch reports whether the engine is known to have no tool for web search. Copilot's comes from
-// GitHub, so its pinned release has none with another provider.
+// LacksSearch reports whether the engine has no tool for web search. Copilot's belongs to its built-in
+// GitHub server, which stays off because it would bypass the filter on GitHub traffic.
 func (c *Config) LacksSearch() bool {
-	return c != nil && c.EngineID() == "copilot" && c.Env[CopilotProvider] != "" && c.Command == "" &&
-		slices.Contains([]string{"", copilot().Version}, cmp.Or(c.Version, c.Runtime.Version))
+	return c.EngineID() == "copilot" && (c == nil || c.Command == "")
 }
 
 // ShellBypass returns the setting that makes the engine run commands which tools.bash does not list, or "".

@@ -54,8 +54,8 @@ func (w *Workflow) checkRules(events []string, strict bool, diags *diag.List) {
 		diags.Errorf(w.At("network", "hosted-web"), "hosted-web: false is not supported together with tools.web-search, which runs at the provider").As(diag.TypeUnsupported).Fix("remove one of the two")
 	}
 	if search := w.Tools.WebSearch; search != nil && !search.Off && w.Engine.LacksSearch() {
-		diags.Warnf(diag.Low, search.At(), "tools.web-search has no effect, since Copilot has no search with another provider").As(diag.TypeUnsupported).
-			Fix(`use an MCP server that searches, and remove the key; "gh aw fix --write" does that for you`)
+		diags.Warnf(diag.Low, search.At(), "tools.web-search has no effect, since Copilot has no search tool here").As(diag.TypeUnsupported).
+			Fix(`remove it, and use another engine or an MCP server that searches`)
 	}
 	if bypass := w.Engine.ShellBypass(); bypass != "" && w.Tools.Bash.Limits() {
 		diags.Warnf(diag.Medium, w.Tools.Bash.At(), "the list under tools.bash limits nothing, since the engine has %q", bypass).
