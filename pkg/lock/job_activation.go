@@ -64,7 +64,8 @@ func (b *builder) activationJob() {
 	b.pickExperiments(j)
 	b.fetchSkills(j, token)
 	j.add(b.step(phase{title: "Write the prompt", name: "prompt", token: token, env: append(env(plan.Tools, plan.Memory, plan.Outputs), b.promptValues(j))}),
-		ownArtifact(b.upload("activation", "", runDir+"/aw_info.json", runDir+"/aw-prompts/", runDir+"/agents/", runDir+"/skills/")))
+		ownArtifact(b.upload("activation", "", runDir+"/aw_info.json", runDir+"/aw-prompts/", runDir+"/agents/", runDir+"/skills/")),
+		ownArtifact(b.upload("info", "", runDir+"/aw_info.json")))
 	if len(on.Activation.CommentOn) > 0 {
 		j.expose(activateStep, "comment_id", "comment_repo", "comment_url")
 	}

@@ -55,7 +55,7 @@ func (b *builder) agentJob() {
 	b.recordModelKey(r.Agent)
 }
 
-// limitDailyCredits makes the agent wait on the activation job's count of earlier runs, and leaves its own use for later ones to count.
+// limitDailyCredits makes the agent wait on the activation job's count of earlier runs.
 func (b *builder) limitDailyCredits(j *job) {
 	if limit := b.r.Agent.Plan.MaxDailyCredits; !limit.Set || limit.Value < 0 {
 		return
@@ -65,8 +65,6 @@ func (b *builder) limitDailyCredits(j *job) {
 	activation.add(b.step(phase{title: "Check the daily budget", id: "budget", name: "budget", token: jobToken, env: b.early(plan.Engine)}))
 	activation.expose("budget", "within_budget")
 	j.condition = activationOutputs + "within_budget == 'true'"
-	// Under the name "usage", run analysis would take it for the whole summary of the run, and read no other.
-	j.add(b.upload("credits", "always()", artifactDir+"/agent_usage.json"))
 }
 
 // recordModelKey notes in the manifest where an engine's key goes, so that a change of address needs approval.

@@ -93,6 +93,7 @@ func Build(w *workflow.Workflow, settings Settings, diags *diag.List) *Lock {
 	b.memoryJobs()
 	b.experimentJob()
 	b.conclusionJob()
+	b.reportUsage()
 	b.traceJob()
 	b.applyAdditions()
 	b.inferScopes()

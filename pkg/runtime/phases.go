@@ -49,6 +49,7 @@ func Phases() []Phase {
 		{"apply", "Check the agent's requests again and carry them out", outputs.Apply},
 		{"retract", "Note the requests whose script or action failed", outputs.Retract},
 		{"conclude", "Report how the run ended", outputs.Conclude},
+		{"usage", "Build the usage artifact from the run's others", agent.Usage},
 		{"expire", "Close the items whose time is up", outputs.Expire},
 		{"save-experiments", "Count this run's variants on the experiments' branch", experiment.Save},
 		{"save-memory", "Save one memory, once threat detection has passed", memory.Save},

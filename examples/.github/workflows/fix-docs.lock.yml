@@ -97,6 +97,13 @@ jobs:
           if-no-files-found: ignore
           include-hidden-files: true
           overwrite: true
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: info
+          path: /tmp/gh-aw/aw_info.json
+          if-no-files-found: ignore
+          include-hidden-files: true
+          overwrite: true
   agent:
     needs: [activation]
     runs-on: ubuntu-latest
@@ -279,3 +286,26 @@ jobs:
           GH_AW_RESULTS: ${{ join(needs.*.result) }}
           GH_AW_TOKEN: ${{ secrets.GH_AW_GITHUB_TOKEN || secrets.GITHUB_TOKEN }}
         run: gh-aw runtime conclude
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: detection
+          path: /tmp/gh-aw/detection
+        if: always() && needs.detection.result != 'skipped'
+        continue-on-error: true
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: safe-outputs-items
+          path: /tmp/gh-aw
+        if: always() && needs.safe_outputs.result != 'skipped'
+        continue-on-error: true
+      - name: Sum up the run
+        if: always()
+        run: gh-aw runtime usage
+      - if: always()
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: usage
+          path: ${{ runner.temp }}/gh-aw/usage
+          if-no-files-found: ignore
+          include-hidden-files: true
+          overwrite: true

@@ -90,7 +90,6 @@ func Read(ctx context.Context, fsys fs.FS, runID int64) (Evidence, error) {
 	r.readFirewall()
 	r.readGateway()
 	r.readEngine()
-	r.readSummary()
 	first(r.find("agent-error.txt"), func(name string) bool {
 		cause, err := r.readAll(name)
 		if cause = bytes.TrimSpace(cause); len(cause) > 0 {
@@ -98,6 +97,7 @@ func Read(ctx context.Context, fsys fs.FS, runID int64) (Evidence, error) {
 		}
 		return err == nil
 	})
+	r.readSummary()
 	if r.Tokens != nil {
 		r.Tokens.finish(r.Subagents)
 	}

@@ -90,6 +90,17 @@ func TestSamplesOfRealRuns(t *testing.T) {
 			got := read(t, os.DirFS(dir))
 			runstest.Expect(t, got, append(answers, ".damaged_files", "null")...)
 
+			// The token files travel beside the summary, and what only a log tells stays behind.
+			whole, _ := evidence.Read(t.Context(), os.DirFS(dir), 7)
+			summary, err := whole.Summary()
+			if whole.Info, whole.Tokens, whole.Policy, whole.Logged = nil, nil, nil, false; whole.MCP != nil {
+				whole.MCP.Guard = nil
+			}
+			want, _ := json.Marshal(whole)
+			if diff := cmp.Diff(string(want), read(t, folder(runstest.Files{"usage/activity/summary.json": string(summary)}))); diff != "" || err != nil {
+				t.Errorf("from its summary: %v %s", err, diff)
+			}
+
 			resaved := runstest.Files{}
 			entries, _ := os.ReadDir(dir)
 			for _, entry := range entries {
@@ -118,8 +129,10 @@ func TestLayouts(t *testing.T) {
 		}, []string{".", "{}"}},
 		"the summary stands in for logs": {runstest.Files{"usage/activity/summary.json": `{"firewall":{"total_requests":2,"blocked_requests":2,"blocked_domains":["x:443"]},
 			"session":{"turns":4},"integrity":{"total_filtered":1},"safe_outputs":{"items_by_type":{"add_comment":2}},
-			"gateway":{"tools":[{"server_name":"s","tool_name":"t","call_count":2,"failed_calls":1,"avg_duration_ms":30}]}}`,
-		}, []string{requests, `[2,0,2,["x:443"]]`, calls, `["s.t=2/1 30ms"]`, "[.turns, .mcp_tool_usage.total_filtered, .delivered_outputs.add_comment]", "[4,1,2]"}},
+			"gateway":{"tools":[{"server_name":"s","tool_name":"t","call_count":2,"failed_calls":1,"avg_duration_ms":30}],
+			"tool_calls":[{"request_size":5,"response_size":6,"duration_ms":7,"outcome":"failure"}]}}`,
+		}, []string{".mcp_tool_usage.tool_calls[0] | [.input_size, .output_size, .duration, .status]", `[5,6,"7ms","error"]`,
+			requests, `[2,0,2,["x:443"]]`, calls, `["s.t=2/1 30ms"]`, "[.turns, .mcp_tool_usage.total_filtered, .delivered_outputs.add_comment]", "[4,1,2]"}},
 		"a site's own 403 is no block": {runstest.Files{"access.log": `1.0 c a:80 d 1.1 GET 403 TCP_MISS:HIER_DIRECT u "-"` + "\n" + `1.0 c - 10.0.0.1:22 1.1 CONNECT 200 TCP_DENIED:HIER_NONE u "-"`},
 			[]string{requests, `[2,1,1,["10.0.0.1:22"]]`}},
 		"outputs": {runstest.Files{

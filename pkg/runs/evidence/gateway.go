@@ -58,6 +58,8 @@ type MCPCall struct {
 	Duration  plain.Text `json:"duration,omitempty"`
 	Status    plain.Text `json:"status"`
 	Error     plain.Text `json:"error,omitempty"`
+
+	ms float64
 }
 
 // Withheld is content that the integrity filter kept from the agent.
@@ -115,6 +117,7 @@ func (u *MCPUsage) call(c MCPCall, ms float64) {
 		c.Status, tool.Errors = "error", 1
 	}
 	u.Add(tool)
+	c.ms = ms
 	u.Calls = keep(u.Calls, c)
 }
 
@@ -160,7 +163,7 @@ func (r *reader) readGateway() {
 				r.serverFailed(l.ServerName, l.Error)
 			case l.Event == "tool_call" || l.Event == "rpc_call" || l.Event == "request":
 				if l.Tool != "" || tool != "" && tool != "initialize" && tool != "ping" && !strings.Contains(string(tool), "/") || tool == "tools/call" {
-					usage.call(MCPCall{l.Timestamp, l.ServerName, tool, l.Input, l.Output, "", l.Status, l.Error}, l.Duration)
+					usage.call(MCPCall{l.Timestamp, l.ServerName, tool, l.Input, l.Output, "", l.Status, l.Error, 0}, l.Duration)
 				}
 			case l.Direction == "OUT" && l.Payload.Method == "tools/call":
 				call := MCPCall{Timestamp: l.Timestamp, Server: l.Server, Tool: l.Payload.Params.Name, Input: int64(len(l.Payload.Params.Arguments)), Status: "unknown"}

@@ -18,7 +18,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 )
 
-// Budget enforces max-daily-ai-credits. It adds up the "credits" artifacts of the runs that the same
+// Budget enforces max-daily-ai-credits. It adds up the "usage" artifacts of the runs that the same
 // user started in the last 24 hours, and sets the output "within_budget". If it cannot add them up, it fails.
 func Budget(ctx context.Context, j *job.Job) (err error) {
 	var settings engine.Plan
@@ -61,8 +61,7 @@ func (g *gate) credits(ctx context.Context, runID int64) (total float64, err err
 		return 0, err
 	}
 	for _, artifact := range artifacts {
-		// Locks of github/gh-aw have the same file in "usage".
-		if name := "-" + artifact.Name; artifact.Expired || !strings.HasSuffix(name, "-credits") && !strings.HasSuffix(name, "-usage") {
+		if artifact.Expired || !strings.HasSuffix("-"+artifact.Name, "-usage") {
 			continue
 		}
 		data, _, err := g.client.Read(ctx, github.Request{Path: g.event.Repo.Path("actions", "artifacts", artifact.ID, "zip")})

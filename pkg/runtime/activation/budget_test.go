@@ -17,9 +17,9 @@ func TestDailyCreditsAreCountedForEachUser(t *testing.T) {
 		})
 	}
 	spend(1, "ada", 25*time.Hour, "usage", `{"ai_credits":5000}`)
-	spend(2, "ada", time.Hour, "credits", `{"ai_credits":600}`)
+	spend(2, "ada", time.Hour, "usage", `{"ai_credits":600}`)
 	spend(3, "mia", time.Hour, "usage", `{"ai_credits":600}`)
-	spend(4, "mia", time.Hour, "abc123-credits", `{"ai_credits":400}`)
+	spend(4, "mia", time.Hour, "abc123-usage", `{"ai_credits":400}`)
 	spend(5, "root", time.Hour, "usage", `{"ai_cre`)
 	for user, want := range map[string]string{"ada": "true", "mia": "false"} {
 		if w.check(w.happen(user + " workflow_dispatch").run("activation")); w.outputs["within_budget"] != want {
@@ -27,8 +27,8 @@ func TestDailyCreditsAreCountedForEachUser(t *testing.T) {
 		}
 	}
 	w.happen("root workflow_dispatch").fails("activation", "the usage of run 5")
-	if steps := w.lock.Get("jobs", "agent", "steps").Elements(); steps[len(steps)-1].Get("with", "name").Text() != "credits" {
-		t.Error("the agent's job leaves nothing for later runs to count")
+	if steps := w.lock.Get("jobs", "conclusion", "steps").Elements(); steps[len(steps)-1].Get("with", "name").Text() != "usage" {
+		t.Error("the run leaves nothing for later runs to count")
 	}
 	if condition := w.lock.Get("jobs", "agent", "if").Text(); !strings.Contains(condition, "within_budget == 'true'") {
 		t.Errorf("the agent runs if %q", condition)

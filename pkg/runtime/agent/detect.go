@@ -60,7 +60,7 @@ func Detect(ctx context.Context, j *job.Job) error {
 		}
 		log, _ := os.ReadFile(filepath.Join(r.logs, stdioFile))
 		tokens, _ := os.ReadFile(filepath.Join(r.logs, TokensFile))
-		failure = errors.Join(failure, writeFiles(dir, map[string]string{"detection.log": string(log), "detection/token_usage.jsonl": string(tokens)}))
+		failure = errors.Join(failure, writeFiles(dir, map[string]string{"detection.log": string(log), detectionTokens: string(tokens)}))
 	}
 	result, _ := json.Marshal(verdict)
 	if err := writeFiles(dir, map[string]string{"detection_result.json": string(result)}); err != nil {

@@ -1,4 +1,4 @@
-// Package agent holds the phases that run an engine in the sandbox: install, agent, collect and detect.
+// Package agent holds the phases that run an engine in the sandbox: install, agent, collect and detect, and the one that sums up their records.
 package agent
 
 import (
