@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -100,6 +101,9 @@ func (g *Gateway) relay(ctx context.Context, custom *tools.Custom) (http.RoundTr
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		return nil, errors.New("its url is not an HTTP address")
 	}
+	if err := g.options.Session.Admits(target, custom.Auth != nil || g.isSecret(custom.URL)); err != nil {
+		return nil, err
+	}
 	port := target.Port()
 	if port == "" {
 		port = target.Scheme
@@ -113,8 +117,13 @@ func (g *Gateway) relay(ctx context.Context, custom *tools.Custom) (http.RoundTr
 			return nil, fmt.Errorf("nothing listens at its url: %w", err)
 		}
 	}
-	// Redirects are followed here, because the agent could not.
-	client := &http.Client{}
+	// Redirects are followed here, because the agent could not. Another server would be told the address, as the referrer.
+	client := &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Scheme != target.Scheme || next.URL.Host != target.Host || len(via) > 5 {
+			return errors.New("the server redirects to another host, or in circles: use its final address as the url")
+		}
+		return nil
+	}}
 	return g.scrubbed(roundTripper(func(request *http.Request) (*http.Response, error) {
 		var body []byte
 		if request.Body != nil {
@@ -125,7 +134,12 @@ func (g *Gateway) relay(ctx context.Context, custom *tools.Custom) (http.RoundTr
 			return nil, err
 		}
 		out.Header = request.Header
-		return client.Do(out)
+		response, err := client.Do(out)
+		if err != nil {
+			// The outer error spells the address in a way of its own, which the scrubber would miss.
+			return nil, errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), target.Hostname(), "the server"))
+		}
+		return response, nil
 	})), nil
 }
 

@@ -40,9 +40,18 @@ type rules struct {
 	calls map[string]int
 }
 
-// Filter returns the check on the requests to a server: it enforces "allowed" on calls and listings, applies
-// the time limit, logs each call, and adds the server's OIDC token. It reads JSON-RPC on any path.
+// Filter is [Gateway.Check] for a server's own address, where requests also get its OIDC token.
 func (g *Gateway) Filter(server string) sandbox.Filter {
+	check := g.Check(server)
+	if custom := g.options.Tools.Custom[server]; custom != nil && custom.Auth != nil {
+		return func(next http.RoundTripper) http.RoundTripper { return check(g.withOIDC(custom, next)) }
+	}
+	return check
+}
+
+// Check returns the check on the requests to a server: it enforces "allowed" on calls and listings,
+// applies the time limit, and logs each call. It reads JSON-RPC on any path.
+func (g *Gateway) Check(server string) sandbox.Filter {
 	set := g.options.Tools
 	r := &rules{server: server, log: g.log, calls: map[string]int{}, timeout: time.Duration(set.Timeout.Or(0)) * time.Second}
 	// Without it, Gemini CLI parses the text into that field, and fails the call if the text is JSON but no object.
@@ -57,9 +66,6 @@ func (g *Gateway) Filter(server string) sandbox.Filter {
 		r.allowed = set.GitHub.Allowed
 	}
 	return func(next http.RoundTripper) http.RoundTripper {
-		if custom != nil && custom.Auth != nil {
-			next = g.withOIDC(custom, next)
-		}
 		return roundTripper(func(request *http.Request) (*http.Response, error) { return r.roundTrip(next, request) })
 	}
 }

@@ -129,6 +129,25 @@ func TestAStalledStreamReportsTheTimeLimit(t *testing.T) {
 	expect(t, send(t, transport, post(server.URL, `{"id":"a","method":"tools/call","params":{"name":"sh"}}`)), `data: {"jsonrpc":"2.0","id":"a","error"`, "tools.timeout")
 }
 
+func TestARelayedServerKeepsItsAddressToItself(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("another server learned of %s", r.Referer()) }))
+	defer other.Close()
+	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
+	defer server.Close()
+	r := start(t, `mcp-servers: {a: {url: "`+server.URL+`/${{ secrets.BETA }}"}}`)
+	expect(t, r.call("a", "sh", "{}"), "redirects to another host", "!127.0.0.1")
+
+	for address, want := range map[string]string{"https://blocked.invalid/mcp": "network.blocked", "http://plain.invalid/mcp": "plain http"} {
+		r := prepare(t, `mcp-servers: {a: {url: "${{ secrets.BETA }}"}}`)
+		for name, value := range r.env {
+			if value == beta {
+				r.env[name] = address
+			}
+		}
+		expect(t, fmt.Sprint(r.start(sandbox.Network{Blocked: []string{"blocked.invalid"}})), want, "!.invalid")
+	}
+}
+
 func TestAServerOnTheRunnerGetsItsOIDCToken(t *testing.T) {
 	const token = "header.claims.signature"
 	var received []string

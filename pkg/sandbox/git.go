@@ -63,18 +63,29 @@ func (w *Workspace) Clean() error {
 	var err error
 	for _, name := range findRepositories(w.Dir) {
 		if !slices.Contains(w.repositories, name) {
+			openUp(filepath.Dir(name), 0o700)
 			err = errors.Join(err, RemoveAll(name))
 		}
 	}
 	return err
 }
 
+// openUp gives a folder's owner the permissions that it lacks.
+func openUp(dir string, needed fs.FileMode) {
+	if info, err := os.Stat(dir); err == nil && info.Mode()&needed != needed {
+		_ = os.Chmod(dir, info.Mode()|needed)
+	}
+}
+
 // findRepositories returns the .git entries below dir. It follows no link.
 func findRepositories(dir string) []string {
 	var found []string
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			openUp(name, 0o500) // Git can use a folder that cannot be listed.
+		}
 		if err != nil || entry.Name() != ".git" && entry.Name() != "node_modules" {
-			return nil //nolint:nilerr // What cannot be read here cannot be read by git either.
+			return nil //nolint:nilerr // Another user's folder is not one that the agent could write.
 		}
 		if entry.Name() == ".git" && entry.Type()&fs.ModeSymlink == 0 {
 			found = append(found, name)

@@ -155,3 +155,25 @@ func TestCheckScript(t *testing.T) {
 		}
 	}
 }
+
+func TestANameDoesNotLeadToTheRunner(t *testing.T) {
+	for _, c := range []struct {
+		host, resolved string
+		passes         bool
+	}{
+		{"own.example.com", "127.0.0.1:443", false}, {"127.1", "[::ffff:127.0.0.1]:22", false}, {"own.example.com", "[::1]:80", false},
+		{"localhost", "127.0.0.1:8080", true}, {runnerHost, "[::1]:8080", true}, {"example.com", "192.0.2.1:443", true},
+	} {
+		if err := checkResolved(c.host, c.resolved); c.passes != (err == nil) {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestScrubberFindsTheKeyInAnAddress(t *testing.T) {
+	scrubber := new(Scrubber).With("https://bot:hunter22@mcp.example.com/projects/s/Zm9vYmFyMTIzNDU2Nzg5MDEy/mcp?api_key=k3y-value&format=compact", "*").With("a>>b??c~~d>>>", "*")
+	const text = "POST /projects/s/Zm9vYmFyMTIzNDU2Nzg5MDEy/mcp?api_key=k3y-value&format=compact as hunter22, YT4-Yj8_Y35-ZD4-Pg"
+	if got := scrubber.String(text); got != "POST /projects/s/*/mcp?api_key=*&format=compact as *, *g" {
+		t.Error(got)
+	}
+}

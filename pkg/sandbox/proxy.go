@@ -193,20 +193,27 @@ func (p *proxy) choose(r *http.Request, o origin) (transport http.RoundTripper, 
 
 // dial connects to an address that the policy has allowed.
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	if host, port, _ := net.SplitHostPort(address); host == runnerHost {
+	host, port, _ := net.SplitHostPort(address)
+	if host == runnerHost {
 		address = net.JoinHostPort("localhost", port)
 	}
-	dialer := net.Dialer{Timeout: 30 * time.Second, Control: func(_, resolved string, _ syscall.RawConn) error {
-		if target, err := netip.ParseAddrPort(resolved); err != nil || isInfrastructure(target.Addr()) {
-			return errors.New("the address belongs to the runner's infrastructure")
-		}
-		return nil
-	}}
+	dialer := net.Dialer{Timeout: 30 * time.Second, Control: func(_, resolved string, _ syscall.RawConn) error { return checkResolved(host, resolved) }}
 	return dialer.DialContext(ctx, network, address)
 }
 
+// checkResolved refuses the addresses that allowing a name does not mean to open. Whoever owns a name chooses its address.
+func checkResolved(host, resolved string) error {
+	target, err := netip.ParseAddrPort(resolved)
+	if err != nil || isInfrastructure(target.Addr()) {
+		return errors.New("the address belongs to the runner's infrastructure")
+	}
+	if target.Addr().Unmap().IsLoopback() && !IsLocal(host) {
+		return errors.New("the name leads to the runner itself, which must be named localhost")
+	}
+	return nil
+}
+
 // isInfrastructure reports whether an address is one where clouds hand out a machine's credentials.
-// An allowed name that resolves to one is still refused.
 func isInfrastructure(address netip.Addr) bool {
 	address = address.Unmap()
 	return address.IsLinkLocalUnicast() || address.IsUnspecified() ||

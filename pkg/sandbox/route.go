@@ -90,10 +90,9 @@ func (s *Session) Route(settings Route) error {
 		return errors.New("its address is not an http or https URL")
 	case settings.Optional && !s.agent.allows(to):
 		return nil
-	case s.agent.policy.blocks(to):
-		return errors.New("its host is listed under network.blocked")
-	case to.scheme == "http" && !IsLocal(to.host) && (settings.Authorize != nil || s.carriesSecret(settings)):
-		return errors.New("it would receive a secret over plain http: use https")
+	}
+	if err := s.Admits(target, settings.Authorize != nil || s.carriesSecret(settings)); err != nil {
+		return err
 	}
 	r := &route{Route: settings, session: s, origin: from, prefix: strings.TrimSuffix(public.Path, "/"), target: target}
 	if r.transport = r; settings.Filter != nil {
@@ -102,6 +101,17 @@ func (s *Session) Route(settings Route) error {
 	s.agent.add(r)
 	if IsLocal(from.host) {
 		return s.Forward(from.port)
+	}
+	return nil
+}
+
+// Admits returns why a declared server cannot be used at its address, or nil. keyed says that it is sent a secret.
+func (s *Session) Admits(address *url.URL, keyed bool) error {
+	switch o, _ := originOf(address); {
+	case s.agent.policy.blocks(o):
+		return errors.New("its host is listed under network.blocked")
+	case o.scheme == "http" && !IsLocal(o.host) && keyed:
+		return errors.New("it would receive a secret over plain http: use https")
 	}
 	return nil
 }

@@ -227,9 +227,13 @@ func TestRepositoriesAreDisposable(t *testing.T) {
 		t.Error("tampered with before the start")
 	}
 	output := w.run("cd "+dir+"; echo text > file; "+commit+" second; git log --format=%s; cat .git/config deep/nested/.git/config; touch .git/hooks/pre-push deep/nested/.git/hooks/pre-push; "+
-		"mv deep moved; mv .git moved; git init -q own", workspace.Mounts...)
+		"mv deep moved; mv .git moved; git init -q own; chmod 111 own", workspace.Mounts...)
 	contains(t, output, "second\nfirst\n", "url = https://example.com")
 	must(t, workspace.Clean())
+	// Root would have found the repository in a folder that no one else can list.
+	if info, err := os.Stat(dir + "/own"); err != nil || info.Mode()&0o700 != 0o700 {
+		t.Errorf("a closed folder was not opened: %v", err)
+	}
 	left, _ := exec.Command("bash", "-c", "cd "+dir+"; git log --format=%s; ls -d file moved own/.git {.,deep/nested}/.git/hooks/pre-push").Output()
 	if string(left) != "first\nfile\n" || strings.Contains(output, "token-value") || !workspace.Tampered() {
 		t.Errorf("left outside:\n%s\ninside:\n%s", left, output)

@@ -59,12 +59,38 @@ func (s *Scrubber) With(secret, replacement string) *Scrubber {
 	if s != nil {
 		*with = *s
 	}
-	for _, text := range spellings(secret) {
+	texts := spellings(secret)
+	for _, key := range keysIn(secret) {
+		texts = append(texts, spellings(key)...)
+	}
+	for _, text := range texts {
 		list := append(slices.Clone(with.patterns[text[0]]), pattern{[]byte(text), []byte(replacement)})
 		slices.SortStableFunc(list, func(a, b pattern) int { return cmp.Compare(len(b.text), len(a.text)) })
 		with.patterns[text[0]] = list
 	}
 	return with
+}
+
+// keysIn returns the parts of an address that may be its credential. A server that repeats a request leaves out its own origin.
+func keysIn(secret string) []string {
+	address, err := url.Parse(secret)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		return nil
+	}
+	password, _ := address.User.Password()
+	keys := []string{password}
+	for name, values := range address.Query() {
+		if slices.ContainsFunc([]string{"key", "token", "secret", "sig", "pass", "auth", "code"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) }) {
+			keys = append(keys, values...)
+		}
+	}
+	// Short words are the API's own, and may be anywhere in a text.
+	for part := range strings.FieldsFuncSeq(address.User.Username()+"/"+address.Path+"/"+address.RawQuery, func(r rune) bool { return r == '/' || r == '=' || r == '&' }) {
+		if len(part) >= 20 && strings.ContainsAny(part, "0123456789") {
+			keys = append(keys, part)
+		}
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return len(key) < minSecret })
 }
 
 // spellings returns the ways in which servers and logs commonly repeat a value.
@@ -88,7 +114,7 @@ func spellings(secret string) []string {
 	for shift := range 3 {
 		encoded := base64.StdEncoding.EncodeToString(append(make([]byte, shift), secret...))
 		if known := encoded[(shift*4+2)/3 : (shift+len(secret))*4/3]; len(known) >= 8 {
-			texts = append(texts, known)
+			texts = append(texts, known, strings.NewReplacer("+", "-", "/", "_").Replace(known))
 		}
 	}
 	// The lines of a private key are often printed with a prefix each.

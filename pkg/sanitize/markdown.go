@@ -164,10 +164,17 @@ func (s *scanner) token(before, token, rest string, group func(name string) stri
 		// A character reference, which was too short of its end for unmask to see.
 		return s.entity(token, rest)
 	}
-	if group("closer") != "" {
+	closes := group("closer")+group("linked") != ""
+	if closes {
 		s.closers++
 	}
-	if group("closer") != "" && s.closers > s.Closers || s.Reference != nil && !s.Reference(group("reference")) {
+	switch {
+	case closes && s.closers > s.Closers:
+		return s.code(token), rest
+	case group("linked") != "":
+		keyword, address, _ := strings.Cut(token, " ")
+		return keyword + " ", address + rest // The address goes on, and is read like any other.
+	case s.Reference != nil && !s.Reference(group("reference")):
 		return s.code(token), rest
 	}
 	return token, rest

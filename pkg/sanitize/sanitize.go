@@ -85,6 +85,7 @@ type patterns struct {
 
 var compiled = sync.OnceValue(func() *patterns {
 	const address = `(?:[a-z][a-z0-9+.-]{0,30}://|www\.[a-z0-9])[^\s<>` + "`" + `"')\]]*`
+	const closer = `\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +`
 	return &patterns{
 		escape:  regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`),
 		marker:  regexp.MustCompile(`(<!--\s*gh)-(aw-)`),
@@ -96,7 +97,8 @@ var compiled = sync.OnceValue(func() *patterns {
 			`|(?P<link>\][(:][ \t]*(?P<destination><[^<>]*>|[^\s()]*))(?P<title>[ \t]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?` +
 			`|(?P<address>` + address + `)` +
 			`|\\?(?P<mention>@[a-z0-9](?:[\w-]*[a-z0-9])?(?:/[\w.-]*[a-z0-9])?)` +
-			`|(?P<closer>\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +)?(?P<reference>\b[\w.-]{1,39}/[\w.-]{1,100})?#\d+\b`),
+			`|(?P<linked>` + closer + `https://github\.com/[\w.-]{1,39}/[\w.-]{1,100}/(?:issues|pull)/\d+\b)` +
+			`|(?P<closer>` + closer + `)?(?:(?P<reference>\b[\w.-]{1,39}/[\w.-]{1,100})?#|\bGH-)\d+\b`),
 		attribute: regexp.MustCompile(`(?i) ([a-z-]+)(?: *= *(?:"([^"]*)"|'([^']*)'|([^\s"'>]+)))?`),
 		fence:     regexp.MustCompile("^([ >]*)(```+[^`]*|~~~.*)$"),
 		block:     regexp.MustCompile(`(?i)^[\s>*+\d.)-]*(?:</?(?:blockquote|details|summary|div|h[1-6r]|li|[ou]l|p|t[dhr]|table|tbody|thead)\b|</?[a-z0-9]+(?: [^<>]*)?/?>\s*$)`),

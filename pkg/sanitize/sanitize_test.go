@@ -28,6 +28,7 @@ func TestText(t *testing.T) {
 		{"a|b\n-|-\n`x|@y`|z", "a|b\n-|-\n`x\\|@y`|z"},
 		{"/deploy now\n/usr/bin stays", "`/deploy` now\n/usr/bin stays"},
 		{"fixes #1, closes #2, see #3", "fixes #1, `closes #2`, see #3"},
+		{"Fixes https://github.com/a/b/issues/1#c, closes GH-2, closes https://github.com/a/b/pull/3", "Fixes https://github.com/a/b/issues/1#c, `closes GH-2`, `closes https://github.com/a/b/pull/3`"},
 		{"a<!-- one\ntwo -->b <!-- open", "ab &lt;!-- open"},
 		{"```\n<!-- gh-aw-workflow-id: x -->\n```", "```\n<!-- gh_aw-workflow-id: x -->\n```"},
 		{`<script>x</script> <img src="https://evil.test/a" onerror=x width=3>`, `&lt;script>x&lt;/script> <img src="(evil.test/redacted)" width="3">`},

@@ -67,6 +67,8 @@ func (f filter) RoundTrip(r *http.Request) (*http.Response, error) {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(r.URL.Path, suffix) })
 	}
 	switch post := r.Method == http.MethodPost; {
+	// The paths of GitHub's MCP server end in a name of the caller's choosing.
+	case strings.Contains(strings.ToLower(r.URL.Path), "/mcp/"):
 	case post && endsIn("/completions", "/messages", "/responses", "/responses/compact", "/embeddings", ":generateContent", ":streamGenerateContent"):
 		return f.infer(r)
 	case post && endsIn("/count_tokens", ":countTokens", "/models/session"),
@@ -135,6 +137,9 @@ func (m *Meter) inspect(urlPath string, body []byte) (model string, err error) {
 		_ = json.Unmarshal(item["tools"], &more)
 		offered = append(offered, more...)
 	}
+	if fields["web_search_options"] != nil {
+		offered = append(offered, map[string]json.RawMessage{"web_search": nil})
+	}
 	for _, tool := range offered {
 		var kind string
 		_ = json.Unmarshal(tool["type"], &kind) // Google names a tool by its key instead.
@@ -143,7 +148,8 @@ func (m *Meter) inspect(urlPath string, body []byte) (model string, err error) {
 		}
 		kind = strings.ToLower(strings.ReplaceAll(kind, "_", ""))
 		searches := strings.Contains(kind, "websearch") || strings.Contains(kind, "googlesearch")
-		if searches && !m.WebSearch || strings.HasPrefix(kind, "mcp ") || strings.Contains(kind, "webfetch") || strings.Contains(kind, "urlcontext") {
+		if searches && !m.WebSearch || strings.HasPrefix(kind, "mcp ") || strings.Contains(kind, "mcpservers") ||
+			strings.Contains(kind, "webfetch") || strings.Contains(kind, "urlcontext") {
 			return "", errors.New("the request has a tool that would use the network from the provider's side")
 		}
 	}

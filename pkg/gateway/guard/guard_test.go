@@ -197,6 +197,33 @@ func TestAnswersWithoutAnAuthorFollowTheirItem(t *testing.T) {
 	}
 }
 
+func TestCopiesOfATitleAreWithheld(t *testing.T) {
+	w := newWorld(t, tools.Guard{})
+	w.Unchecked = true
+	run := func(event, name string, head *githubtest.Repo) object {
+		text := "<" + name + ">"
+		return object{"event": event, "name": text, "display_title": text, "repository": w.home.JSON(), "head_repository": head.JSON()}
+	}
+	fromFork := run("pull_request_target", "fork", w.fork)
+	fromFork["head_commit"], fromFork["head_branch"] = object{"message": "<fork>"}, "<fork>"
+	runs := []object{run("issues", "issue", w.home), run("push", "push", w.home), run("pull_request", "branch", w.home), fromFork}
+	for _, path := range []string{"/runs", "/runs/1", "/runs/1/attempts/2", "/workflows/a.yml/runs"} {
+		w.Handle("GET /repos/acme/app/actions"+path, "", func(*githubtest.Call) githubtest.Answer { return githubtest.OK(object{"workflow_runs": runs}) })
+		if answer := w.get("/repos/acme/app/actions" + path); seen(answer) != "branch push" || strings.Count(answer, `"event"`) != len(runs) {
+			t.Errorf("%s: %s", path, answer)
+		}
+	}
+	w.Handle("GET /notifications", "", func(*githubtest.Call) githubtest.Answer {
+		about := func(kind, name, path string) object {
+			return object{"repository": w.home.JSON(), "subject": object{"type": kind, "title": "<" + name + ">", "url": w.URL + "/repos/acme/app" + path}}
+		}
+		return githubtest.OK([]object{about("Issue", "member", "/issues/1"), about("Issue", "stranger", "/issues/2"), about("Discussion", "unknown", ""), about("Release", "release", "/releases/1")})
+	})
+	if got := seen(w.get("/notifications")); got != "member release" {
+		t.Errorf("notifications show %q", got)
+	}
+}
+
 func TestLaterPagesNameTheRepositoryByID(t *testing.T) {
 	w := newWorld(t, tools.Guard{})
 	w.Unchecked = true // GitHub's description leaves these paths out, though its Link headers use them.

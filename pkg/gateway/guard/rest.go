@@ -34,7 +34,7 @@ func (j *judge) rest(request *http.Request, path string) (*http.Response, error)
 		if opaque, err = j.checkPath(repo, below, request.URL.Query()); err != nil {
 			return nil, err
 		}
-		if len(below) > 0 && isContent(below[0]) {
+		if len(below) > 0 && isContent(below[0]) && !listsRuns(below) {
 			return j.send(request, nil)
 		}
 	}
@@ -52,7 +52,7 @@ func (j *judge) rest(request *http.Request, path string) (*http.Response, error)
 	}
 	// An event or a project's card says little but what the item in it does.
 	carriers := map[string]bool{"issue": true, "pull_request": true, "comment": true, "review": true, "payload": true, "source": len(segments) > 3, "content": true}
-	root, err = prune(root, carriers, func(object *tree.Node) (*tree.Node, error) { return object, j.checkObject(object, repo) })
+	root, err = prune(root, carriers, func(object *tree.Node) (*tree.Node, error) { return j.withoutTitle(object, repo), j.checkObject(object, repo) })
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,43 @@ func splitRepository(segments []string) (name string, below []string, ok bool) {
 // isContent reports whether the endpoints below a segment serve files, which may be large and may look like any JSON.
 func isContent(segment string) bool {
 	return slices.Contains([]string{"actions", "contents", "git", "license", "readme", "releases", "tarball", "zipball"}, segment)
+}
+
+// listsRuns reports whether a path below a repository is that of a workflow run, of one of its attempts, or of a list of runs.
+func listsRuns(below []string) bool {
+	return below[0] == "actions" && (has(below[len(below)-1:], "runs") || len(below) > 2 && has([]string{"runs", "attempts"}, below[len(below)-2]))
+}
+
+// withoutTitle takes from a workflow run the text that GitHub copied from the item that started it. A run does not say whose that is.
+func (j *judge) withoutTitle(run *tree.Node, repo repository) *tree.Node {
+	title, event := run.Get("display_title"), run.Get("event").Text()
+	head := run.Get("head_repository", "full_name").Text()
+	// For these events the head is the pull request's, and only a writer has a branch in the repository.
+	ofPull := strings.HasPrefix(event, "pull_request")
+	if title == nil || j.minimum == None || repo.private || ofPull && strings.EqualFold(head, repo.name) ||
+		!ofPull && !strings.HasPrefix(event, "issue") && !strings.HasPrefix(event, "discussion") {
+		return run
+	}
+	withheld := tree.String("(withheld by tools.github.min-integrity)")
+	if run.Get("name").Text() == title.Text() { // As it is with run-name.
+		run = run.With("name", withheld)
+	}
+	if ofPull {
+		run = run.With("head_branch", withheld).With("head_commit", tree.Null())
+	}
+	return run.With("display_title", withheld)
+}
+
+// checkSubject judges a notification, which has only the title of its item.
+func (j *judge) checkSubject(subject *tree.Node, repo repository) error {
+	_, below, _ := splitRepository(strings.Split(strings.TrimPrefix(subject.Get("url").Text(), j.client.APIURL()+"/"), "/"))
+	switch kind := subject.Get("type").Text(); {
+	case !j.grades() || !has([]string{"Issue", "PullRequest", "Discussion"}, kind):
+		return nil
+	case len(below) == 2 && kind != "Discussion":
+		return j.checkParent(repo, below[0], below[1])
+	}
+	return j.checkItem(item{repository: repo})
 }
 
 // checkPath judges the answers that do not name their author, by the item or ref that they belong to.
@@ -156,7 +193,10 @@ func (j *judge) checkObject(object *tree.Node, repo repository) error {
 	if isItem {
 		return j.checkItem(restItem(object, repo))
 	}
-	return j.checkRepository(repo)
+	if err := j.checkRepository(repo); err != nil {
+		return err
+	}
+	return j.checkSubject(object.Get("subject"), repo)
 }
 
 // repositoryIn returns the repository that an object refers to by name or by address, or "".

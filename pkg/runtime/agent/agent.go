@@ -95,6 +95,10 @@ func (a *agent) execute(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.Close()) }()
+	// A server may listen on one of the ports, which its route must know.
+	if err := a.forwardPorts(); err != nil {
+		return err
+	}
 	env, err := a.routeServers(ctx, g)
 	if err != nil {
 		return err
@@ -102,7 +106,7 @@ func (a *agent) execute(ctx context.Context) (err error) {
 	if a.view, err = a.session.View(slices.Concat(shared, programMounts, g.Mounts())...); err != nil {
 		return err
 	}
-	if err := errors.Join(a.forwardPorts(), a.furnishHome()); err != nil {
+	if err := a.furnishHome(); err != nil {
 		return err
 	}
 	usable := a.tools

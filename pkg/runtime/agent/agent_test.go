@@ -56,6 +56,38 @@ func TestSecretsReachServersAndNeverTheAgent(t *testing.T) {
 	r.keepsSecrets()
 }
 
+func TestAllowedHoldsOnEveryWayToAServer(t *testing.T) {
+	relayed, aliased, keyed := newMetrics(t), newMetrics(t), newMetrics(t)
+	port := func(m *metrics) string { return m.URL[strings.LastIndexByte(m.URL, ':')+1:] }
+	r := scripted(t, enginetest.New(t), fmt.Sprintf(`sandbox: {agent: {allow-host-ports: [%s, %s]}}
+mcp-servers:
+  relayed: {url: "%s/mcp", allowed: [get_metric]}
+  aliased: {url: "%s/mcp?run=${{ github.run_id }}", headers: {X-A: b}, allowed: [get_metric]}
+  keyed: {url: "%s", headers: {X-Key: "${{ secrets.DD_APPLICATION_KEY }}"}, allowed: [get_metric]}`, port(relayed), port(aliased), relayed.URL, aliased.URL, keyed.URL))
+	must(t, r.agent(post+relayed.URL+"/mcp"+call("delete_all", "{}")+"\n"+post+aliased.URL+"/mcp"+call("delete_all", "{}")+"\n"+
+		post+`-H "X-Key: $DD_APPLICATION_KEY" `+keyed.URL+"/v1/admin"+call("get_metric", "{}")))
+	if len(relayed.calls)+len(aliased.calls) > 0 || strings.Count(r.artifact("agent-stdio.log"), "is not among the allowed tools") != 2 {
+		t.Errorf("the servers got %v and %v", relayed.calls, aliased.calls)
+	}
+	contains(t, keyed.calls[0].Extra.Header.Get("X-Key"), "placeholder_")
+}
+
+func TestTheModelGetsNoOtherKey(t *testing.T) {
+	var got []string
+	model := enginetest.New(t)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		got = append(got, r.Header.Get("X-Api-Key")+"|"+r.Header.Get("Authorization")+"|"+r.URL.RawQuery)
+		model.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	model.URL = front.URL
+	must(t, scripted(t, model, "").agent(askModel+` -H "Authorization: Bearer another"
+		curl -sS "$ANTHROPIC_BASE_URL/v1/messages?key=another&beta=true" -H "X-Api-Key: another" -d '{"model":"m"}'`))
+	if fmt.Sprint(got) != "["+modelKey+"|| ||beta=true]" {
+		t.Errorf("the provider got %q", got)
+	}
+}
+
 func TestAllThatTheAgentWritesIsHostile(t *testing.T) {
 	r := scripted(t, enginetest.New(t), "safe-outputs:\n  create-issue:\n  create-pull-request:\n")
 	write(t, r.temp+"/private", "on the runner")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -40,7 +41,13 @@ func (r *runner) routeModel(ctx context.Context) error {
 	case key.Placeholder == "" && variable == "":
 		return fmt.Errorf(`%s has no key: add the repository secret %s`, r.engine.Name, r.engine.Secrets[len(r.engine.Secrets)-1])
 	default:
-		route.Headers = map[string][]*sandbox.Secret{"Authorization": {key}, "X-Api-Key": {key}, "Api-Key": {key}, "X-Goog-Api-Key": {key}}
+		route.Headers = map[string][]*sandbox.Secret{}
+		for name := range strings.FieldsSeq(keyHeaders) {
+			route.Headers[name] = []*sandbox.Secret{key}
+		}
+	}
+	if key.Placeholder != "" {
+		route.Filter = func(next http.RoundTripper) http.RoundTripper { return r.meter.Filter(ownKey{key.Placeholder, next}) }
 	}
 	// A local model needs no key, but most engines do not start without one.
 	r.model = model{base: strings.TrimSuffix(route.URL, "/"), credential: map[string]string{name: cmp.Or(key.Placeholder, "none")}}
@@ -53,6 +60,36 @@ func (r *runner) routeModel(ctx context.Context) error {
 		}
 	}
 	return r.resolveModel(ctx)
+}
+
+// keyHeaders are where the providers take a key.
+const keyHeaders = "Authorization X-Api-Key Api-Key X-Goog-Api-Key"
+
+// ownKey takes every key but the workflow's off a request. The provider is always reachable,
+// and the owner of another key could read in that account's logs whatever the agent sent with it.
+type ownKey struct {
+	placeholder string
+	next        http.RoundTripper
+}
+
+func (o ownKey) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	for name := range strings.FieldsSeq(keyHeaders) {
+		if values := request.Header.Values(name); len(values) != 1 || strings.TrimPrefix(values[0], "Bearer ") != o.placeholder {
+			request.Header.Del(name)
+		}
+	}
+	request.Header.Del("Cookie")
+	if query := request.URL.Query(); slices.ContainsFunc(slices.Collect(maps.Keys(query)), isKeyParameter) {
+		maps.DeleteFunc(query, func(name string, _ []string) bool { return isKeyParameter(name) })
+		request.URL.RawQuery = query.Encode()
+	}
+	return o.next.RoundTrip(request)
+}
+
+func isKeyParameter(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "key") || strings.HasSuffix(name, "_token")
 }
 
 const copilotToken = "COPILOT_GITHUB_TOKEN"

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +35,8 @@ func (a *agent) routeServers(ctx context.Context, g *gateway.Gateway) (env []str
 	probes := map[string]probe{}
 	for _, server := range a.plan.Servers {
 		route := sandbox.Route{URL: server.URL, Filter: g.Filter(server.Name), Headers: map[string][]*sandbox.Secret{}}
+		// Below the address there may be an API that is no MCP, where "allowed" would mean nothing.
+		route.Exact = a.tools.Custom[server.Name].Allowed != nil
 		route.Target = os.Expand(server.Target, func(variable string) string { return standIn(variable).Value() })
 		headers := http.Header{}
 		for name, template := range server.Headers {
@@ -55,10 +59,11 @@ func (a *agent) routeServers(ctx context.Context, g *gateway.Gateway) (env []str
 			return nil, err
 		}
 	}
-	// The same tools may be served at other paths, such as an older transport's. These come last, so that a server at the root keeps its secrets.
-	for _, server := range a.plan.Servers {
-		if address, err := url.Parse(server.URL); err == nil && server.Target == "" && a.tools.Custom[server.Name].Allowed != nil {
-			_ = a.session.Route(sandbox.Route{URL: address.Scheme + "://" + address.Host, Optional: true, Filter: g.Filter(server.Name)}) // Its own route has reported any fault.
+	// The same tools may be served at other paths, such as an older transport's, or be open under the address that an alias
+	// or the gateway stands for. These routes come last, so that a server at the root keeps its secrets.
+	for _, name := range slices.Sorted(maps.Keys(a.tools.Custom)) {
+		if address, err := url.Parse(a.tools.Custom[name].URL); err == nil && a.tools.Custom[name].Allowed != nil {
+			_ = a.session.Route(sandbox.Route{URL: address.Scheme + "://" + address.Host, Optional: true, Filter: g.Check(name)}) // Its own route has reported any fault.
 		}
 	}
 	return env, a.probeAll(ctx, probes)
