@@ -100,13 +100,28 @@ func (p *proxy) tunnel(r *http.Request, o origin) (serve func(net.Conn), status 
 		p.session.audit.record(r, o, http.StatusForbidden, notAllowed)
 		return nil, http.StatusForbidden, errors.New(notAllowed)
 	}
+	// Plain HTTP names its site in each request.
+	if o.port == 80 && !IsLocal(o.host) {
+		return p.intercept(o)
+	}
 	server, err := p.dialTunnel(r.Context(), o)
 	if err != nil {
 		p.session.audit.record(r, o, http.StatusBadGateway, "")
 		return nil, http.StatusBadGateway, err
 	}
 	p.session.audit.record(r, o, http.StatusOK, "")
-	return func(client net.Conn) { splice(client, server) }, http.StatusOK, nil
+	return func(client net.Conn) {
+		ok := true
+		if o.port == 443 && !IsLocal(o.host) {
+			client, ok = checkHello(p.session.ctx, client, o.host)
+		}
+		if !ok {
+			p.session.audit.record(r, o, http.StatusForbidden, "the connection is not TLS for the host that it was opened to")
+			_, _ = client.Close(), server.Close()
+			return
+		}
+		splice(client, server)
+	}, http.StatusOK, nil
 }
 
 // intercept serves a tunnel's requests in place of the server at o.
@@ -281,7 +296,7 @@ func closeWrite(conn net.Conn) error {
 // bufferedConn is a connection of which a reader has already taken some bytes.
 type bufferedConn struct {
 	net.Conn
-	reader *bufio.Reader
+	reader io.Reader
 }
 
 func (c *bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

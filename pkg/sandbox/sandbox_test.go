@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -251,10 +252,39 @@ func TestTrafficGoesOnThroughTheRunnersProxy(t *testing.T) {
 		_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\nfrom beyond")
 	}))
 	defer outer.Close()
-	w := open(t, sandbox.Network{Allowed: []string{"far.invalid"}}, nil)
+	w := open(t, sandbox.Network{Allowed: []string{"far.invalid:81"}}, nil)
 	w.ChangeTransport(func(transport *http.Transport) {
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: outer.Listener.Addr().String(), User: url.UserPassword("a", "b")})
 	})
-	contains(t, w.run("curl -sS -p http://far.invalid"), "from beyond")
-	contains(t, <-asked, "CONNECT far.invalid:80 Basic YTpi")
+	contains(t, w.run("curl -sS -p http://far.invalid:81"), "from beyond")
+	contains(t, <-asked, "CONNECT far.invalid:81 Basic YTpi")
+}
+
+// Many sites share an address, as they do here behind the runner's proxy.
+func TestATunnelLeadsOnlyToTheSiteThatItNames(t *testing.T) {
+	site := newEcho(t, httptest.NewTLSServer)
+	outer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect {
+			site.ServeHTTP(w, r)
+			return
+		}
+		client, _, _ := http.NewResponseController(w).Hijack()
+		defer client.Close()
+		server, _ := net.Dial("tcp", site.host())
+		defer server.Close()
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.Copy(server, client)
+	}))
+	defer outer.Close()
+	w := open(t, sandbox.Network{Allowed: []string{"far.invalid"}}, nil)
+	w.ChangeTransport(func(transport *http.Transport) {
+		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: outer.Listener.Addr().String()})
+	})
+	w.run(`for scheme in https http; do for name in far other; do
+		curl -sSk -p --connect-to ::far.invalid: $scheme://$name.invalid/$scheme-$name; done; done`)
+	if got := site.got(); got != "/https-far key= other=\n/http-far key= other=\n" {
+		t.Errorf("the sites got:\n%s", got)
+	}
+	contains(t, fmt.Sprint(w.Traffic().Blocked), "far.invalid:443: the connection is not TLS for", "far.invalid:80: the Host header")
 }
