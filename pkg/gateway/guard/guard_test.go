@@ -157,6 +157,7 @@ func TestOnlyReadsPass(t *testing.T) {
 		{"POST", "/graphql", `[{"query":"` + mutation + `"}]`},
 		{"POST", "/graphql/", `{"query":"` + mutation + `"}`},
 		{"GET", "/graphql?query=x"},
+		{"GET", "/repos/acme/app/contents/../issues"},
 	} {
 		if status, text := w.do(request[0], request[1], request[2]); status != http.StatusForbidden {
 			t.Errorf("%v: %d %s", request, status, text)

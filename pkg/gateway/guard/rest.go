@@ -13,14 +13,15 @@ import (
 
 // rest answers a GET for path, which is below the API's root and still escaped.
 func (j *judge) rest(request *http.Request, path string) (*http.Response, error) {
-	if !j.grades() && !j.scoped() {
-		return j.send(request, nil)
-	}
 	// An escaped slash counts as a slash, as it may for the server.
 	path, err := url.PathUnescape(strings.TrimSuffix(path, "/"))
 	segments := strings.Split(path, "/")
 	if err != nil || path != "" && slices.ContainsFunc(segments, func(s string) bool { return s == "" || s == "." || s == ".." }) {
 		return nil, refuse("the path has an empty or relative part")
+	}
+	// Only now, since a tool's argument must not climb to an endpoint of a tool that is not offered.
+	if !j.grades() && !j.scoped() {
+		return j.send(request, nil)
 	}
 	var repo repository
 	opaque := false
