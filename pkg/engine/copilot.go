@@ -74,7 +74,7 @@ func copilotLaunch(r Run) Launch {
 }
 
 func copilotTools(r Run, l *Launch) {
-	hidden := []string{"web_fetch"}
+	hidden := []string{"web_fetch", "fetch_copilot_cli_documentation"}
 	offer := func(enabled bool, permission string, names ...string) {
 		if enabled {
 			l.flag("--allow-tool", permission)

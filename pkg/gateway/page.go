@@ -12,12 +12,12 @@ type pagePatterns struct{ markup, href, space, gap *regexp.Regexp }
 
 var pageSyntax = sync.OnceValue(func() pagePatterns {
 	// What is left open runs to the end, as in a browser. That also keeps the search linear.
-	unseen := ""
+	var unseen strings.Builder
 	for name := range strings.FieldsSeq("script style svg template") {
-		unseen += `|<` + name + `[\s>].*?(?:</` + name + `\s*>|$)`
+		unseen.WriteString(`|<` + name + `[\s>].*?(?:</` + name + `\s*>|$)`)
 	}
 	return pagePatterns{
-		markup: regexp.MustCompile(`(?is)<!--.*?(?:-->|$)` + unseen + `|<(/?[a-z!][a-z0-9]*)((?:[^>=]|=\s*"[^"<]*"|=)*)(?:>|$)`),
+		markup: regexp.MustCompile(`(?is)<!--.*?(?:-->|$)` + unseen.String() + `|<(/?[a-z!][a-z0-9]*)((?:[^>=]|=\s*"[^"<]*"|=)*)(?:>|$)`),
 		href:   regexp.MustCompile(`(?i)\shref\s*=\s*["']?([^\s"']+)`),
 		space:  regexp.MustCompile(`\s+`),
 		gap:    regexp.MustCompile(`[ \n]*\n *\n`),

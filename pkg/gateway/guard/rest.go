@@ -53,7 +53,9 @@ func (j *judge) rest(request *http.Request, path string) (*http.Response, error)
 	}
 	// An event or a project's card says little but what the item in it does.
 	carriers := map[string]bool{"issue": true, "pull_request": true, "comment": true, "review": true, "payload": true, "source": len(segments) > 3, "content": true}
-	root, err = prune(root, carriers, func(object *tree.Node) (*tree.Node, error) { return j.withoutTitle(object, repo), j.checkObject(object, repo) })
+	root, err = prune(root, carriers, func(object *tree.Node) (*tree.Node, error) {
+		return j.withoutTitle(object, repo), j.checkObject(object, repo)
+	})
 	if err != nil {
 		return nil, err
 	}
