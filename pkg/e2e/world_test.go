@@ -91,6 +91,7 @@ func newWorld(t *testing.T) *world {
 	w.env = map[string]string{
 		"HOME": home, "PATH": os.Getenv("PATH"), "HTTPS_PROXY": w.net.proxy, "E2E_GO": home + "/quick-go", "E2E_CACHE": home + "/cache",
 		"SSL_CERT_FILE": home + "/roots.pem", "GIT_SSL_CAINFO": home + "/roots.pem", "CURL_CA_BUNDLE": home + "/roots.pem",
+		"OPENSSL_CONF": os.DevNull, // Node.js would look below the checkout, which the runner's user may not read.
 	}
 	return w
 }

@@ -12,24 +12,25 @@ import (
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
-// servicePorts returns the runner's TCP ports on which the job's services listen.
-func servicePorts(services *tree.Node) []string {
-	var ports []string
+// addServices lets the agent reach the TCP ports that the job's services publish.
+func (p *Plan) addServices(services *tree.Node, inContainer bool) {
 	for _, service := range services.Entries() {
 		for _, mapping := range service.Value.Get("ports").Texts() {
-			parts := strings.Split(strings.TrimSuffix(mapping, "/tcp"), ":")
-			inner := parts[len(parts)-1]
+			parts := strings.Split(":"+strings.TrimSuffix(mapping, "/tcp"), ":")
+			outer, inner := parts[len(parts)-2], parts[len(parts)-1]
 			if _, err := strconv.ParseUint(inner, 10, 16); err != nil {
 				continue // UDP, or a range.
 			}
-			if len(parts) > 1 && parts[len(parts)-2] != "" {
-				ports = append(ports, parts[len(parts)-2])
-			} else {
-				ports = append(ports, expr.Wrap("job.services["+expr.Quote(service.Key)+"].ports["+expr.Quote(inner)+"]"))
+			if outer == "" {
+				outer = expr.Wrap("job.services[" + expr.Quote(service.Key) + "].ports[" + expr.Quote(inner) + "]")
 			}
+			// A job container has a loopback of its own, and reaches a service by its name.
+			if inContainer {
+				outer += "=" + service.Key + ":" + inner
+			}
+			p.Sandbox.Ports = append(p.Sandbox.Ports, outer)
 		}
 	}
-	return ports
 }
 
 // exported returns the variables that steps visibly write to GITHUB_ENV, which prompts often tell the agent to read.

@@ -30,9 +30,9 @@ type Input struct {
 	Timeout decode.Int
 	// Inherit names variables of the job that the agent gets too. None may hold a secret.
 	Inherit []string
-	// Steps and PostSteps are the workflow's own that run before and after the agent, and Services is the job's key of that name.
-	Steps, PostSteps []*tree.Node
-	Services         *tree.Node
+	// Steps and PostSteps are the workflow's own that run before and after the agent, and Services and Container the job's keys.
+	Steps, PostSteps    []*tree.Node
+	Services, Container *tree.Node
 
 	detection bool
 }
@@ -117,7 +117,7 @@ func prepare(in Input, diags *diag.List) *Execution {
 	}
 	p.Env = slices.DeleteFunc(slices.Concat(in.Inherit, exported(in.Steps)), e.ownsVariable)
 	p.Sandbox.Scratch = scratchNames(slices.Concat(in.Steps, in.PostSteps))
-	p.Sandbox.Ports = append(p.Sandbox.Ports, servicePorts(in.Services)...)
+	p.addServices(in.Services, in.Container != nil)
 	if in.Sandbox != nil {
 		x.addEnv(e, in.Sandbox.Agent.Env, in.Sandbox.Agent.Origin, in.Strict, diags)
 	}

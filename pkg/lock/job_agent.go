@@ -29,7 +29,7 @@ func (b *builder) agentJob() {
 	j.set("runs-on", tree.String(defaultRunner))
 	j.set("runs-on", w.RunsOn)
 	j.set("environment", w.Environment)
-	j.set("container", w.Container)
+	j.set("container", agentContainer(w.Container))
 	j.set("services", w.Services)
 	j.set("concurrency", b.agentConcurrency())
 	j.grant(permission.Union(w.Permissions, r.Memory.Permissions(), r.Agent.Permissions))
@@ -101,7 +101,7 @@ func (b *builder) equip(j *job) {
 	for _, name := range slices.Sorted(maps.Keys(w.Servers)) {
 		commands = append(commands, w.Servers[name].Command)
 	}
-	if lacksNode(w.RunsOn) && r.Agent.Plan.Command == "" {
+	if (lacksNode(w.RunsOn) || w.Container != nil) && r.Agent.Plan.Command == "" {
 		commands = append(commands, "npm")
 	}
 	j.add(w.Runtimes.Steps(slices.Concat(w.Steps, w.PreAgentSteps, w.PostSteps), commands, b.diags)...)

@@ -108,6 +108,7 @@ type Settings struct {
 	Open   bool     `json:"open-network,omitempty"`
 	Mounts []string `json:"mounts,omitempty"`
 	// Ports are the runner's TCP ports that the agent may connect to, as numbers or expressions.
+	// PORT=HOST:PORT stands for one that leads to another host.
 	Ports []string `json:"ports,omitempty"`
 	// Scratch names the entries of /tmp that the workflow's own steps use.
 	Scratch []string `json:"tmp,omitempty"`

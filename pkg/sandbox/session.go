@@ -152,6 +152,23 @@ func (s *Session) Forward(port int) error {
 	return nil
 }
 
+// Relay makes a port of the runner's loopback lead to address, for as long as the session lasts.
+func (s *Session) Relay(port int, address string) error {
+	listener, err := new(net.ListenConfig).Listen(s.ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		return fmt.Errorf("opening a port for %s: %w", address, err)
+	}
+	context.AfterFunc(s.ctx, func() { _ = listener.Close() })
+	go accept(listener, func(client net.Conn) {
+		if server, err := dial(s.ctx, "tcp", address); err == nil {
+			splice(client, server)
+		} else {
+			_ = client.Close()
+		}
+	})
+	return nil
+}
+
 func accept(listener net.Listener, serve func(net.Conn)) {
 	for {
 		conn, err := listener.Accept()

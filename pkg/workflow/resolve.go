@@ -79,7 +79,7 @@ func (w *Workflow) Resolve(c Context, diags *diag.List) *Resolved {
 	agent := engine.Input{
 		Config: w.Engine, Limits: w.Limits, Sandbox: w.Sandbox, Servers: r.Tools.Servers(),
 		Permissions: w.Permissions, Strict: strict, Timeout: w.TimeoutMinutes,
-		Steps: slices.Concat(w.PreSteps, w.Steps, w.PreAgentSteps), PostSteps: w.PostSteps, Services: w.Services,
+		Steps: slices.Concat(w.PreSteps, w.Steps, w.PreAgentSteps), PostSteps: w.PostSteps, Services: w.Services, Container: w.Container,
 	}
 	for _, field := range w.Env.Entries() {
 		if ForeignSecret(field.Value) == "" {

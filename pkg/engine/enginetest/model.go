@@ -23,7 +23,7 @@ type Step struct {
 	status       int
 }
 
-// Call calls a tool of an MCP server with arguments, which are encoded as JSON.
+// Call calls a tool of an MCP server with arguments, which are encoded as JSON. Without a server, the tool is the engine's own.
 func Call(server, tool string, arguments any) Step {
 	return Step{server: server, tool: tool, arguments: arguments}
 }
@@ -154,7 +154,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case seen.Detection:
 		step = m.Verdict
-	case len(seen.Tools) > 0 && len(results) < len(m.steps): // A request without tools is the engine's own, such as for a title.
+	case len(seen.Tools) > 1 && len(results) < len(m.steps): // Other requests are the engine's own, for a title or a search.
 		step = m.steps[len(results)]
 	}
 	if step.status != 0 {
@@ -163,6 +163,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "invalid_request_error", "code": step.status, "message": "scripted failure"}})
 		return
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	answer(&stream{w: w, model: parsed.Model, turn: len(results)}, step)
+	whole := strings.HasSuffix(r.URL.Path, ":generateContent")
+	w.Header().Set("Content-Type", map[bool]string{false: "text/event-stream", true: "application/json"}[whole])
+	answer(&stream{w: w, model: parsed.Model, turn: len(results), whole: whole}, step)
 }

@@ -82,9 +82,13 @@ type stream struct {
 	w     io.Writer
 	model string
 	turn  int
+	// whole is set for a request that wants one JSON value instead.
+	whole bool
 }
 
-func (s *stream) data(value object) { _, _ = fmt.Fprintf(s.w, "data: %s\n\n", encode(value)) }
+func (s *stream) data(value object) {
+	_, _ = fmt.Fprintf(s.w, map[bool]string{false: "data: %s\n\n", true: "%s"}[s.whole], encode(value))
+}
 
 func (s *stream) event(name string, value object) {
 	_, _ = fmt.Fprintf(s.w, "event: %s\n", name)
@@ -107,7 +111,7 @@ func formatOf(path string) func(*stream, Step) {
 		return messages
 	case strings.HasSuffix(path, "/responses"):
 		return responses
-	case strings.HasSuffix(path, ":streamGenerateContent"):
+	case strings.HasSuffix(path, ":streamGenerateContent"), strings.HasSuffix(path, ":generateContent"):
 		return generateContent
 	}
 	return nil
@@ -121,6 +125,9 @@ type call struct {
 
 // choose picks the spelling for the kind of step. For text, the name is empty.
 func (step Step) choose(mcpName string, shell, write call) call {
+	if step.server == "" {
+		mcpName = step.tool
+	}
 	switch {
 	case step.tool != "" && step.arguments == nil:
 		return call{mcpName, object{}}

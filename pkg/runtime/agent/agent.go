@@ -186,11 +186,15 @@ func (a *agent) offline(ctx context.Context, stdout io.Writer, argv ...string) e
 // forwardPorts opens the ports of the job's services, and those that the workflow names.
 func (a *agent) forwardPorts() error {
 	for _, entry := range a.plan.Sandbox.Ports {
-		port, err := strconv.Atoi(entry)
+		number, service, relayed := strings.Cut(entry, "=")
+		port, err := strconv.Atoi(number)
 		if err != nil {
 			return fmt.Errorf("%q is not a port of the runner: check the services' ports", entry)
 		}
-		if err := a.session.Forward(port); err != nil {
+		if relayed {
+			err = a.session.Relay(port, service)
+		}
+		if err := errors.Join(err, a.session.Forward(port)); err != nil {
 			return err
 		}
 	}

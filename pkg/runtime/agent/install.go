@@ -114,7 +114,7 @@ func installSandbox(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%w; the agent does not run without a sandbox: use a Linux runner that permits user namespaces, and no unprivileged job container", err)
+		return fmt.Errorf("%w; the agent does not run without a sandbox: use a Linux runner that permits user namespaces, and root in a job container", err)
 	}
 	return nil
 }

@@ -39,6 +39,12 @@ func Run(ctx context.Context, j *job.Job) error {
 			return err
 		}
 	}
+	// A job container runs as root in a folder of the runner's user. Git would refuse that folder, and the sandbox could not write to it.
+	if os.Geteuid() == 0 {
+		if err := os.Chown(j.Getenv("GITHUB_WORKSPACE"), 0, 0); err != nil {
+			return err
+		}
+	}
 	if err := Clean(ctx, j); err != nil {
 		return err
 	}

@@ -1,17 +1,11 @@
 name: Stand-in for actions/cache
-description: Only restores, as the real one does in a run that another workflow started.
+description: Restores a folder, and saves it when the job has succeeded. As on GitHub, a run that an issue or another workflow started only restores.
 inputs:
   path: {description: Folder, required: true}
   key: {description: Key, required: true}
   restore-keys: {description: Prefixes, default: ""}
 runs:
-  using: composite
-  steps:
-    - shell: bash
-      env:
-        FOLDER: ${{ inputs.path }}
-        KEYS: ${{ inputs.key }} ${{ inputs.restore-keys }}
-      run: |
-        for prefix in $KEYS; do
-          if cp -RT "$E2E_CACHE/$prefix"* "$FOLDER" 2>/dev/null; then break; fi
-        done
+  using: node20
+  main: cache.js
+  post: cache.js
+  post-if: success()
