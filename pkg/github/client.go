@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,6 +30,10 @@ type Options struct {
 	APIURL, GraphQLURL string
 	// Token is empty for anonymous requests.
 	Token string
+	// Service names another vendor, whose JSON API is to get the same retries and the same care for credentials.
+	Service string
+	// Header is sent with every request, in place of the usual values.
+	Header http.Header
 	// MaxWait bounds the time that one request spends waiting to be retried. Default: two minutes.
 	MaxWait time.Duration
 	// Sleep replaces the wait before a retry, for tests.
@@ -60,10 +65,14 @@ func New(options Options) *Client {
 	if options.Wrap != nil {
 		wrapped = options.Wrap(transport)
 	}
+	redirect := checkRedirect
+	if options.Service != "" {
+		redirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // It could only lead to a login page.
+	}
 	return &Client{
 		options: options,
 		token:   func() string { return strings.TrimSpace(options.Token) },
-		http:    &http.Client{Transport: wrapped, CheckRedirect: checkRedirect},
+		http:    &http.Client{Transport: wrapped, CheckRedirect: redirect},
 		cache:   &etagCache{},
 	}
 }
@@ -139,6 +148,16 @@ func (c *Client) WithToken(token string) *Client {
 	options.Token = token
 	return New(options)
 }
+
+// WithHeader returns a client for the same server and user that sends one more header.
+func (c *Client) WithHeader(name, value string) *Client {
+	more := *c
+	more.options.Header = http.Header{http.CanonicalHeaderKey(name): {value}}
+	maps.Copy(more.options.Header, c.options.Header)
+	return &more
+}
+
+func (c *Client) service() string { return cmp.Or(c.options.Service, "GitHub") }
 
 func hostOf(address string) string {
 	u, err := url.Parse(address)

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,14 +31,17 @@ type Error struct {
 	RateLimited bool
 	RetryAfter  time.Duration
 
-	cause error
+	// service is who answered, if not GitHub.
+	service string
+	cause   error
 }
 
 func (e *Error) Error() string {
-	text := fmt.Sprintf("GitHub answered %d to %s %s: %s", e.Status, e.Method, e.Path, e.Message)
+	service := cmp.Or(e.service, "GitHub")
+	text := fmt.Sprintf("%s answered %d to %s %s: %s", service, e.Status, e.Method, e.Path, e.Message)
 	switch {
 	case e.Status == 0:
-		text = fmt.Sprintf("GitHub did not answer %s %s: %s", e.Method, e.Path, e.Message)
+		text = fmt.Sprintf("%s did not answer %s %s: %s", service, e.Method, e.Path, e.Message)
 	case e.RateLimited:
 		text += fmt.Sprintf(" (try again in %s)", e.RetryAfter.Round(time.Second))
 	case e.Status == http.StatusUnauthorized:
@@ -78,8 +83,10 @@ func transportError(r Request, err error) *Error {
 
 func responseError(r Request, response *http.Response) *Error {
 	var body struct {
-		Message string            `json:"message"`
-		Errors  []json.RawMessage `json:"errors"`
+		Message string
+		// Errors is a list, except that Jira maps fields to their faults, and lists the rest under ErrorMessages.
+		Errors        json.RawMessage
+		ErrorMessages []string
 	}
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // A proxy's error page is not JSON.
 	e := &Error{
@@ -87,7 +94,14 @@ func responseError(r Request, response *http.Response) *Error {
 		Message: cmp.Or(body.Message, http.StatusText(response.StatusCode)),
 		Needs:   response.Header.Get("X-Accepted-GitHub-Permissions"),
 	}
-	for _, raw := range body.Errors {
+	var details []json.RawMessage
+	var faults map[string]string
+	_, _ = json.Unmarshal(body.Errors, &details), json.Unmarshal(body.Errors, &faults)
+	for _, field := range slices.Sorted(maps.Keys(faults)) {
+		body.ErrorMessages = append(body.ErrorMessages, field+": "+faults[field])
+	}
+	e.Message = strings.Join(append([]string{e.Message}, body.ErrorMessages...), "; ")
+	for _, raw := range details {
 		var detail struct{ Message, Field, Code string }
 		if json.Unmarshal(raw, &detail) != nil {
 			_ = json.Unmarshal(raw, &detail.Message) // Some endpoints list plain strings.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -28,8 +29,9 @@ type Request struct {
 	Path string
 	// Accept defaults to JSON.
 	Accept string
-	// Body, unless nil, is sent as JSON.
-	Body any
+	// Body, unless nil, is sent as JSON; a []byte is sent as it is. ContentType defaults to JSON.
+	Body        any
+	ContentType string
 
 	etag string
 	// repeatable marks a POST that changes nothing.
@@ -43,12 +45,17 @@ func (c *Client) Get(ctx context.Context, path string, out any) error {
 
 // Do sends body as JSON and decodes the answer into out. Either may be nil.
 func (c *Client) Do(ctx context.Context, method, path string, body, out any) error {
-	data, _, err := c.Read(ctx, Request{Method: method, Path: path, Body: body})
+	return c.Call(ctx, Request{Method: method, Path: path, Body: body}, out)
+}
+
+// Call makes a request and decodes the answer into out, which may be nil.
+func (c *Client) Call(ctx context.Context, r Request, out any) error {
+	data, _, err := c.Read(ctx, r)
 	if err != nil || out == nil || len(data) == 0 {
 		return err
 	}
 	if err := json.Unmarshal(data, out); err != nil {
-		return fmt.Errorf("reading GitHub's answer to %s %s: %w", method, path, err)
+		return fmt.Errorf("reading %s's answer to %s %s: %w", c.service(), r.Method, r.Path, err)
 	}
 	return nil
 }
@@ -72,7 +79,7 @@ func (c *Client) Read(ctx context.Context, r Request) (body []byte, header http.
 			return transportError(r, err)
 		}
 		if len(data) > maxBody {
-			return fmt.Errorf("GitHub's answer to %s %s is larger than %d MB", r.Method, r.Path, maxBody>>20)
+			return fmt.Errorf("%s's answer to %s %s is larger than %d MB", c.service(), r.Method, r.Path, maxBody>>20)
 		}
 		body, header = data, response.Header
 		if r.Method == http.MethodGet {
@@ -101,8 +108,8 @@ func (c *Client) send(ctx context.Context, r Request, use func(*http.Response) e
 	if err != nil {
 		return err
 	}
-	var payload []byte
-	if r.Body != nil {
+	payload, raw := r.Body.([]byte)
+	if r.Body != nil && !raw {
 		if payload, err = json.Marshal(r.Body); err != nil {
 			return err
 		}
@@ -115,7 +122,7 @@ func (c *Client) send(ctx context.Context, r Request, use func(*http.Response) e
 	request.Header.Set("User-Agent", "gh-aw")
 	request.Header.Set("X-GitHub-Api-Version", "2022-11-28")
 	if payload != nil {
-		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Content-Type", cmp.Or(r.ContentType, "application/json"))
 	}
 	if token := c.token(); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
@@ -123,6 +130,7 @@ func (c *Client) send(ctx context.Context, r Request, use func(*http.Response) e
 	if r.etag != "" {
 		request.Header.Set("If-None-Match", r.etag)
 	}
+	maps.Copy(request.Header, c.options.Header)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return transportError(r, err)

@@ -19,6 +19,9 @@ func (c *Client) retry(ctx context.Context, r Request, use func(*http.Response) 
 	for attempt := 1; ; attempt++ {
 		err := c.send(ctx, r, use)
 		failure, ok := errors.AsType[*Error](err)
+		if ok {
+			failure.service = c.options.Service
+		}
 		if !ok || attempt == maxAttempts || ctx.Err() != nil {
 			return err
 		}

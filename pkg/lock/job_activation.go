@@ -63,6 +63,7 @@ func (b *builder) activationJob() {
 	j.add(mint, b.step(phase{title: "Activate", id: activateStep, name: "activate", token: token, env: env(plan.Activation, plan.Engine, plan.Network, plan.Outputs)}))
 	b.pickExperiments(j)
 	b.fetchSkills(j, token)
+	b.openSteering(j)
 	j.add(b.step(phase{title: "Write the prompt", name: "prompt", token: token, env: append(env(plan.Tools, plan.Memory, plan.Outputs), b.promptValues(j))}),
 		ownArtifact(b.upload("activation", "", runDir+"/aw_info.json", runDir+"/aw-prompts/", runDir+"/agents/", runDir+"/skills/")),
 		ownArtifact(b.upload("info", "", runDir+"/aw_info.json")))

@@ -13,6 +13,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/outputs"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/plan"
+	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/workflow"
 )
@@ -79,12 +80,21 @@ func (b *builder) applyJob() {
 		j.add(uploads...)
 		env = append(env, variables(addresses))
 	}
-	if len(b.r.Trigger.Activation.LockOn) > 0 {
+	writesStatus := c.AddComment != nil && len(b.r.Trigger.Activation.CommentOn) > 0
+	if writesStatus {
+		j.expose(outputs.ApplyStep, outputs.StatusOutput)
+	}
+	if len(b.r.Trigger.Activation.LockOn) > 0 || writesStatus {
 		env = append(env, b.needsEnv())
+	}
+	for credential, address := range c.Destinations() {
+		for _, secret := range expr.Secrets(credential) {
+			b.lock.Manifest.AddSecret(secret, hostOf(address))
+		}
 	}
 	j.add(mint...)
 	j.add(b.step(phase{title: "Apply safe outputs", id: outputs.ApplyStep, name: "apply", env: env}))
-	j.add(c.HandlerSteps()...)
+	j.add(c.HandlerSteps(tokens)...)
 	if unhandled := c.RetractEnv(); unhandled != nil {
 		j.add(b.step(phase{title: "Note what is left to do", name: "retract", condition: "failure() || cancelled()", env: []plan.Variables{unhandled}}))
 	}
@@ -93,6 +103,22 @@ func (b *builder) applyJob() {
 	if b.w.Mentions("process_safe_outputs_temporary_id_map") {
 		j.output("process_safe_outputs_temporary_id_map", "steps."+outputs.ApplyStep+".outputs.temporary_id_map")
 	}
+}
+
+// openSteering adds to the activation job the step that opens the run's steering issue, which the agent must be able to read.
+func (b *builder) openSteering(j *job) {
+	c, github := b.r.Outputs, b.r.Tools.GitHub
+	if !c.Steer {
+		return
+	}
+	if github == nil || !slices.Contains(github.Enabled(), "issues") || b.w.Permissions[permission.Issues] < permission.Read ||
+		github.Allowed != nil && !slices.ContainsFunc(github.Allowed, func(rule tools.ToolRule) bool { return rule.Name == "issue_read" }) {
+		b.diags.Errorf(c.At("steer"), "the agent could not read the steering issue").
+			Fix(`add "issues: read" to permissions, and leave tools.github its issues toolset and issue_read`)
+	}
+	j.grant(permission.Writes(permission.Issues))
+	token, mint := c.SteeringCredential()
+	j.add(mint, b.step(phase{title: "Open the steering issue", name: "steer", token: token, env: b.early(plan.Outputs)}))
 }
 
 // workerJob runs a worker of call-workflow, with the scopes that its own jobs ask for and the secrets that it declares.
@@ -147,8 +173,14 @@ func (b *builder) customOutputJob(custom outputs.CustomJob) {
 		j.set("timeout-minutes", tree.Int(custom.TimeoutMinutes))
 	}
 	j.set("env", envNode(custom.Env).With(outputs.AgentOutputVariable, tree.String(agentOutput)).With("GH_AW_SAFE_OUTPUTS_STAGED", tree.Text(custom.Staged)))
-	j.add(b.download(workflow.AgentJob, runDir))
-	j.add(b.authored(custom.Steps)...)
+	j.add(b.download(workflow.AgentJob, runDir), custom.Mint)
+	for _, step := range b.authored(custom.Steps) {
+		if custom.Token != "" && step.Get("run") != nil && step.Get("env", "GH_TOKEN") == nil && custom.Env["GH_TOKEN"] == "" {
+			step = step.With("env", step.Get("env").With("GH_TOKEN", tree.String(custom.Token)))
+		}
+		j.add(step)
+	}
+	j.outputs = custom.Outputs
 }
 
 // conclusionJob reports how the run ended, whatever happened after activation.

@@ -136,7 +136,7 @@ func (a *applier) carryOut(ctx context.Context, request *tree.Node) error {
 		return err
 	}
 	t := c.tool
-	if _, custom := t.output.(*Job); custom || t.output.traits(a.config).report {
+	if t.isJob() || t.report {
 		return c.check() // Another job acts on it.
 	}
 	if a.staged(t.output) {
@@ -157,7 +157,9 @@ func (a *applier) carryOut(ctx context.Context, request *tree.Node) error {
 	if a.cancelled && !t.pushes {
 		return errors.New("cancelled, as the changes that it may speak of could not be delivered")
 	}
-	if t.number != "" {
+	if t.service != nil {
+		c.api, err = t.service.client(a.job.Getenv)
+	} else if t.number != "" {
 		err = c.load()
 	}
 	if err == nil {
@@ -168,9 +170,15 @@ func (a *applier) carryOut(ctx context.Context, request *tree.Node) error {
 	}
 	if err == nil {
 		done := c.outcome
-		done.Type, done.Repo, done.TemporaryID, done.Key, done.Timestamp = t.kind, c.repo.String(), c.id, c.key, time.Now().UTC()
-		a.job.Logf("%s: %s", t.name, cmp.Or(done.URL, "done"))
+		done.Type, done.TemporaryID, done.Key, done.Timestamp = t.kind, c.id, c.key, time.Now().UTC()
+		if t.service == nil {
+			done.Repo = c.repo.String()
+		}
+		a.job.Logf("%s: %s", t.name, cmp.Or(done.URL, done.ID, "done"))
 		a.note(done)
+	}
+	if c.remark != "" {
+		a.summary = append(a.summary, "\n"+c.remark+"\n")
 	}
 	return err
 }
@@ -201,7 +209,7 @@ func (s *session) keyFor(content []byte) string {
 
 func (a *applier) note(done Applied) {
 	a.applied = append(a.applied, done)
-	a.summary = append(a.summary, strings.TrimSpace("- `"+done.Type+"` "+done.URL))
+	a.summary = append(a.summary, strings.TrimSpace("- `"+done.Type+"` "+cmp.Or(done.URL, done.ID)))
 	if done.TemporaryID != "" {
 		a.made[done.TemporaryID] = done
 	}
@@ -214,7 +222,9 @@ func (a *applier) note(done Applied) {
 func (c *call) preview() string {
 	values := c.values("operation", strings.ReplaceAll(c.tool.name, "_", " "))
 	where := c.repo.String()
-	if c.number > 0 {
+	if c.tool.service != nil {
+		where = c.tool.service.name
+	} else if c.number > 0 {
 		where += fmt.Sprint("#", c.number)
 	}
 	parts := []string{

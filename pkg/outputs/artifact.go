@@ -88,7 +88,7 @@ func (o *UploadArtifact) check(c *call, a *artifactArgs) error {
 
 func (o *UploadArtifact) capture(c *call, a *artifactArgs) error {
 	const maxFiles = 500
-	root := path.Clean(cmp.Or(a.Path, "."))
+	root := path.Clean(c.findStaged("upload-artifacts", cmp.Or(a.Path, ".")))
 	listing, err := c.shell(maxRecordBytes, `case $1 in /*) ;; *) set -- "./$1" ;; esac; [ ! -e "$1" ] || find "$1" -name .git -prune -o -type f -print0`, root)
 	if err != nil {
 		return err
@@ -124,6 +124,15 @@ func (o *UploadArtifact) capture(c *call, a *artifactArgs) error {
 		}
 	}
 	return err
+}
+
+// findStaged returns a relative path as it is, unless it is only in the folder where prompts for upstream put an output's files.
+func (c *call) findStaged(folder, name string) string {
+	staged := c.job.Path("safeoutputs", folder, name)
+	if _, err := c.shell(0, `[ ! -e "$1" ] && [ -e "$2" ]`, name, staged); err == nil && filepath.IsLocal(name) {
+		return staged
+	}
+	return name
 }
 
 // below returns a file's path from root, or its name if it is root itself.

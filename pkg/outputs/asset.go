@@ -46,7 +46,7 @@ func (o *UploadAsset) tools() []*tool {
 func (o *UploadAsset) name(c *call) string { return strings.TrimPrefix(c.attachment, filesFolder) }
 
 func (o *UploadAsset) url(c *call) string {
-	return c.job.Getenv("GITHUB_SERVER_URL") + "/" + c.repo.String() + "/blob/" + branchName(o.Branch) + "/" + o.name(c) + "?raw=true"
+	return c.webURL() + "/blob/" + branchName(o.Branch) + "/" + o.name(c) + "?raw=true"
 }
 
 func (o *UploadAsset) check(c *call, a *assetArgs) error {
@@ -56,17 +56,23 @@ func (o *UploadAsset) check(c *call, a *assetArgs) error {
 			return err
 		}
 	}
+	_, err := c.file(a.Path, extension, o.MaxSize<<10)
+	c.reply = "Its address will be " + o.url(c)
+	return err
+}
+
+// file returns the one file of a request. While the agent runs, it first takes that from the sandbox, and names it by its digest.
+func (c *call) file(name, extension string, limit int) ([]byte, error) {
 	if c.sandbox != nil {
-		content, err := c.readFromSandbox(a.Path, o.MaxSize<<10)
+		content, err := c.readFromSandbox(name, limit)
 		if err == nil {
 			err = c.attach(fmt.Sprintf("%s%x%s", filesFolder, sha256.Sum256(content), extension), content)
 		}
-		if c.reply = "Its address will be " + o.url(c); err != nil {
-			return err
+		if err != nil {
+			return nil, err
 		}
 	}
-	_, err := c.attached(o.MaxSize << 10)
-	return err
+	return c.attached(limit)
 }
 
 // readFromSandbox returns a regular file as the agent sees it.

@@ -39,6 +39,7 @@ func (o *Assigning) traits(c *Config) traits {
 // AssignToUser is the settings of assign-to-user.
 type AssignToUser struct {
 	Assigning
+	Intents
 	UnassignFirst decode.Bool `json:"unassign-first,omitzero" doc:"Replace the item's assignees."`
 }
 
@@ -83,15 +84,16 @@ type assigneeArgs struct {
 	Assignee  string   `json:"assignee" doc:"One login, in place of assignees."`
 }
 
-func (o *Assigning) define(about string, apply func(*call, *assigneeArgs) error) []*tool {
-	check := func(_ *call, a *assigneeArgs) error {
-		const most = 10
-		if a.Assignees = logins(append(a.Assignees, a.Assignee)); len(a.Assignees) == 0 || len(a.Assignees) > most {
-			return errors.New("assignees must name from 1 to 10 people")
-		}
-		return o.permits("user", a.Assignees...)
+func (o *Assigning) tool(about string) tool {
+	return tool{about: about + mention("Users", o.Allowed), on: append(issues(), pulls()...), number: "issue_number"}
+}
+
+func (o *Assigning) check(_ *call, a *assigneeArgs) error {
+	const most = 10
+	if a.Assignees = logins(append(a.Assignees, a.Assignee)); len(a.Assignees) == 0 || len(a.Assignees) > most {
+		return errors.New("assignees must name from 1 to 10 people")
 	}
-	return define(tool{about: about + mention("Users", o.Allowed), on: append(issues(), pulls()...), number: "issue_number"}, check, apply)
+	return o.permits("user", a.Assignees...)
 }
 
 // logins returns names without the "@" that people and models put before them.
@@ -103,29 +105,45 @@ func logins(names List) []string {
 	return bare.with()
 }
 
+type assignArgs struct {
+	assigneeArgs
+	intent
+}
+
 func (o *AssignToUser) tools() []*tool {
-	return o.define("Assign people to an issue or a pull request.", func(c *call, a *assigneeArgs) error {
-		if o.UnassignFirst.Or(false) {
-			return c.do(http.MethodPatch, c.path(), list("assignees", a.Assignees))
-		}
-		return c.assignPeople(a.Assignees)
+	check := func(c *call, a *assignArgs) error { return o.check(c, &a.assigneeArgs) }
+	return define(o.offer(o.tool("Assign people to an issue or a pull request.")), check, func(c *call, a *assignArgs) error {
+		return c.assignPeople(a.Assignees, a.intent, o.UnassignFirst.Or(false))
 	})
 }
 
 func (o *UnassignFromUser) tools() []*tool {
-	return o.define("Take people off an issue or a pull request.", func(c *call, a *assigneeArgs) error {
+	return define(o.tool("Take people off an issue or a pull request."), o.check, func(c *call, a *assigneeArgs) error {
 		return c.do(http.MethodDelete, c.path("assignees"), list("assignees", a.Assignees))
 	})
 }
 
-func (c *call) assignPeople(people []string) error {
+// assignPeople adds assignees, or with replace makes them the only ones. A suggestion replaces nobody.
+func (c *call) assignPeople(people []string, why intent, replace bool) error {
 	if len(people) == 0 {
 		return nil
 	}
-	assigned, err := c.send(http.MethodPost, c.path("assignees"), list("assignees", people))
+	entries := tree.List()
+	for _, login := range people {
+		entry, err := c.explained("login", login, why)
+		if err != nil {
+			return err
+		}
+		entries.Items = append(entries.Items, entry)
+	}
+	method, path := http.MethodPost, c.path("assignees")
+	if replace && !why.Suggest {
+		method, path = http.MethodPatch, c.path()
+	}
+	assigned, err := c.send(method, path, tree.F("assignees", entries))
 	for _, login := range people {
 		// GitHub passes over those who cannot be assigned, and says nothing.
-		if err == nil && !slices.ContainsFunc(assigned.Assignees, func(a account) bool { return strings.EqualFold(a.Login, login) }) {
+		if err == nil && !why.Suggest && !slices.ContainsFunc(assigned.Assignees, func(a account) bool { return strings.EqualFold(a.Login, login) }) {
 			err = fmt.Errorf("%s cannot be assigned in %s", login, c.repo)
 		}
 	}
@@ -134,13 +152,13 @@ func (c *call) assignPeople(people []string) error {
 
 // assign gives a new item the assignees that the workflow lists, Copilot among them.
 func (c *call) assign(assignees List) error {
-	err := c.assignPeople(slices.DeleteFunc(logins(assignees), func(login string) bool { return strings.EqualFold(login, copilot) }))
+	err := c.assignPeople(slices.DeleteFunc(logins(assignees), func(login string) bool { return strings.EqualFold(login, copilot) }), intent{}, false)
 	if containsFold(assignees, copilot) {
 		aside := *c
 		if c.job.Getenv(tokenVariableOf(copilot)) != "" {
 			aside.api = c.clientOf(copilot)
 		}
-		err = errors.Join(err, aside.assignCopilot())
+		err = errors.Join(err, aside.assignCopilot(intent{}))
 	}
 	return err
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/sanitize"
-	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
 // Changes holds the keys of the outputs that write the agent's commits.
@@ -29,15 +28,15 @@ type Changes struct {
 	PatchFormat    string      `yaml:"patch-format" json:"-" aw:"enum=am|bundle,expr" doc:"Either value gives one readable patch that keeps commits, messages and merges."`
 	AllowWorkflows bool        `yaml:"allow-workflows" json:"-" doc:"Ask the GitHub App for the scope that changes workflow files."`
 	CIToken        string      `yaml:"github-token-for-extra-empty-commit" json:"-" doc:"Token, or app, that pushes an empty commit to start CI. Default: the secret GH_AW_CI_TRIGGER_TOKEN."`
-	HeadRepo       *tree.Node  `yaml:"head-repo" json:"-" aw:"unsupported=error" doc:"Branches are pushed to the target repository only; remove the key."`
-	HeadToken      *tree.Node  `yaml:"head-github-token" json:"-" aw:"unsupported=error" doc:"Branches are pushed to the target repository only; use github-token."`
-	HeadApp        *tree.Node  `yaml:"head-github-app" json:"-" aw:"unsupported=error" doc:"Branches are pushed to the target repository only; use github-app."`
+	ExcludeLocks   bool        `json:"exclude-lock-yml,omitempty" doc:"Leave out changes to the locks of workflows, which a job's own token cannot push."`
+	FullHistory    bool        `json:"allow-full-history-fetch,omitempty" doc:"Look for the patch's starting point in all of a branch's history, not only its last 200 commits."`
+	Fork
 }
 
 // Protection is the policy for protected files.
 type Protection struct {
 	Policy  string `json:"policy,omitempty" aw:"short,enum=blocked|fallback-to-issue|request-review|allowed,expr" doc:"Refuse (default), open an issue instead, flag the pull request for review, or allow."`
-	Exclude List   `json:"exclude,omitempty" doc:"File names, paths, and folders ending in /, that are not protected."`
+	Exclude List   `json:"exclude,omitempty" doc:"What is not protected: file names, paths, folders ending in /, and globs starting with /."`
 }
 
 const (
@@ -63,6 +62,7 @@ func (o *Changes) settle(c *Config, own *Common, diags *diag.List) {
 		diags.Errorf(own.At("github-token-for-extra-empty-commit"), "github-token-for-extra-empty-commit must be an expression, app or none").
 			Fix("store the token as a secret and write ${{ secrets.NAME }}")
 	}
+	o.Fork.settle(own, diags)
 	for _, pattern := range slices.Concat(o.AllowedFiles, o.ExcludedFiles) {
 		if !expr.Has(pattern) && !doublestar.ValidatePattern(pattern) {
 			diags.Errorf(own.At(), "%q is not a valid glob", pattern).Fix("close its brackets and braces, or escape them with a backslash")
@@ -70,14 +70,21 @@ func (o *Changes) settle(c *Config, own *Common, diags *diag.List) {
 	}
 }
 
-// scopes returns what writing commits needs, with access to issues if one may be opened instead.
-func (o *Changes) scopes(fallsBack bool) permission.Set {
-	scopes := permission.Writes(permission.Contents, permission.PullRequests)
-	if policy := o.ProtectedFiles.Policy; fallsBack || policy == fallbackToIssue || expr.Has(policy) {
-		scopes[permission.Issues] = permission.Write
-	}
+// pushScopes returns what writing commits needs.
+func (o *Changes) pushScopes() permission.Set {
 	if o.AllowWorkflows {
-		scopes["workflows"] = permission.Write
+		return permission.Writes(permission.Contents, "workflows")
+	}
+	return permission.Writes(permission.Contents)
+}
+
+// reportScopes returns what it takes to open an issue instead, and to tell the triggering item with one of some templates.
+func (o *Changes) reportScopes(c *Config, fallsBack bool, templates string) (scopes permission.Set) {
+	if c.ActivationComments.Maybe(templates != "") {
+		scopes = Kinds{Discussions: decode.BoolOf(false)}.scopes(c, triggering)
+	}
+	if policy := o.ProtectedFiles.Policy; fallsBack || policy == fallbackToIssue || expr.Has(policy) {
+		return permission.Union(scopes, permission.Writes(permission.Issues))
 	}
 	return scopes
 }
@@ -96,7 +103,24 @@ func (o *Changes) ciToken(shared string) string {
 }
 
 func (o *Changes) about() string {
-	return mention("Only these files may change", o.AllowedFiles) + mention("Changes to these files are left out", o.ExcludedFiles)
+	return mention("Only these files may change", o.AllowedFiles) + mention("Changes to these files are left out", o.excluded())
+}
+
+const workflowsFolder = ".github/workflows/"
+
+func (o *Changes) excluded() List {
+	if o.ExcludeLocks {
+		return o.ExcludedFiles.with(workflowsFolder + "**/*.lock.yml")
+	}
+	return o.ExcludedFiles.with()
+}
+
+// reminder returns what to tell people when changed files may have left a lock behind, or "".
+func (o *Changes) reminder(files []string) string {
+	if !o.ExcludeLocks || !slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, workflowsFolder) }) {
+		return ""
+	}
+	return "> [!NOTE]\n> The workflows' locks were left out. Run `gh aw compile` on this branch."
 }
 
 func globbed(patterns List, file string) bool {
@@ -110,7 +134,7 @@ func (o *Changes) screen(files []string, tolerated ...string) (protected []strin
 		return nil, fmt.Errorf("the patch changes %d files, and the limit is %d (max-patch-files)", len(files), limit)
 	}
 	for _, file := range files {
-		if len(o.AllowedFiles) > 0 && !globbed(o.AllowedFiles, file) || globbed(o.ExcludedFiles, file) {
+		if len(o.AllowedFiles) > 0 && !globbed(o.AllowedFiles, file) || globbed(o.excluded(), file) {
 			return nil, fmt.Errorf("%q is not among the files that may change (allowed-files, excluded-files)", file)
 		}
 		if o.ProtectedFiles.covers(file) {
@@ -133,7 +157,8 @@ func (p Protection) covers(file string) bool {
 		atRoot = " readme.md contributing.md security.md code_of_conduct.md .github "
 	)
 	excluded := slices.ContainsFunc(p.Exclude.with(), func(entry string) bool {
-		return entry == file || entry == path.Base(file) || strings.HasSuffix(entry, "/") && strings.HasPrefix(file, entry)
+		glob, rooted := strings.CutPrefix(entry, "/")
+		return rooted && doublestar.MatchUnvalidated(glob, file) || entry == file || entry == path.Base(file) || strings.HasSuffix(entry, "/") && strings.HasPrefix(file, entry)
 	})
 	if p.Policy == "allowed" || excluded {
 		return false

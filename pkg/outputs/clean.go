@@ -34,6 +34,8 @@ func (c *call) sanitize() error {
 				text = o.freeClosers(text)
 			}
 			text = c.substitute(policy.Text(text))
+		case reflect.TypeFor[plain]():
+			text = c.substitute(strings.TrimSpace(c.cleanLines(text)))
 		case reflect.TypeFor[datum]():
 			text = cleanDatum(policy, text)
 		case reflect.TypeFor[headline]():
@@ -49,6 +51,15 @@ func (c *call) sanitize() error {
 		}
 	}
 	return nil
+}
+
+// cleanLines sanitises text in which mentions and links count but no HTML is rendered, such as a commit message.
+func (c *call) cleanLines(text string) string {
+	policy, lines := c.policy(), strings.Split(sanitize.Truncate(text, sanitize.DefaultLimit), "\n")
+	for i, line := range lines {
+		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + policy.Line(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // cleanDatum sanitises an argument for the user's own code. JSON in it stays JSON.
@@ -81,9 +92,8 @@ func (c *call) policy() sanitize.Policy {
 
 func (c *call) mayMention(login string) bool {
 	settings := c.config.Mentions
-	_, custom := c.tool.output.(*Job)
 	switch {
-	case settings.Off:
+	case settings.Off || c.tool.service != nil: // A login at GitHub may be someone else's there.
 		return false
 	case settings.Anyone || settings.Allowed.matches(login) || settings.Allowed.matches("@"+login):
 		return true
@@ -91,7 +101,7 @@ func (c *call) mayMention(login string) bool {
 		return true
 	case c.api == nil:
 		// The job that writes can ask GitHub, and decides. A custom job reads the text as it is collected.
-		return !custom && c.client == nil
+		return !c.tool.isJob() && c.client == nil
 	}
 	login = strings.ToLower(login)
 	// Each look-up is a request, so text full of names must not be able to spend the job's quota.
@@ -117,10 +127,14 @@ func (c *call) participants() []string {
 	return logins
 }
 
+// mentionsKey names the token that looks people up, as an output's key names its own.
+const mentionsKey = "mentions"
+
 func (c *call) isInsider(login string) bool {
+	client := c.clientOf(mentionsKey)
 	if c.config.Mentions.Collaborators.Or(true) {
 		// On a public repository, everyone can read.
-		access, err := c.client.Permission(c.ctx, c.event.Repo, login)
+		access, err := client.Permission(c.ctx, c.event.Repo, login)
 		if err == nil && (access.Permission == "admin" || access.Permission == "write" || access.Role == "triage") {
 			return true
 		}
@@ -131,7 +145,7 @@ func (c *call) isInsider(login string) bool {
 			org, slug = c.event.Repo.Owner, org
 		}
 		var membership struct{ State string }
-		return c.client.Get(c.ctx, github.Path("orgs", org, "teams", slug, "memberships", login), &membership) == nil && membership.State == "active"
+		return client.Get(c.ctx, github.Path("orgs", org, "teams", slug, "memberships", login), &membership) == nil && membership.State == "active"
 	})
 }
 

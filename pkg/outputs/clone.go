@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -18,8 +19,11 @@ import (
 // clone is a bare, shallow copy of a call's repository. With no work tree, nothing of the agent's is ever run or followed.
 type clone struct {
 	*call
-	git    git.Repo
-	remote string
+	git git.Repo
+	// refs is the folder that fetched branches go to.
+	refs string
+	// origin is the clone as it talks to the pull request's repository, when this one talks to a fork.
+	origin *clone
 }
 
 // withClone gives use an empty clone for as long as it runs.
@@ -30,8 +34,7 @@ func (c *call) withClone(use func(*clone) error) error {
 	}
 	defer os.RemoveAll(dir)
 	const name, email = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
-	server := c.job.Getenv("GITHUB_SERVER_URL")
-	r := &clone{call: c, remote: server + "/" + c.repo.String() + ".git", git: git.Repo{Dir: dir, Server: server, Token: c.tokenOf(c.tool.key), Env: []string{
+	r := &clone{call: c, refs: "refs/heads/", git: git.Repo{Dir: dir, Server: c.job.Getenv("GITHUB_SERVER_URL"), Token: c.api.Token(), Env: []string{
 		"GIT_DIR=" + dir, "GIT_AUTHOR_NAME=" + name, "GIT_AUTHOR_EMAIL=" + email, "GIT_COMMITTER_NAME=" + name, "GIT_COMMITTER_EMAIL=" + email,
 	}}}
 	if _, err := r.run("init", "--quiet", "--bare"); err != nil {
@@ -39,6 +42,11 @@ func (c *call) withClone(use func(*clone) error) error {
 	}
 	return use(r)
 }
+
+func (r *clone) remote() string { return r.webURL() + ".git" }
+
+// webURL returns the address of the call's repository.
+func (c *call) webURL() string { return c.job.Getenv("GITHUB_SERVER_URL") + "/" + c.repo.String() }
 
 func (r *clone) run(args ...string) (string, error) { return r.git.Run(r.ctx, args...) }
 
@@ -48,22 +56,26 @@ const history = 200
 // fetch returns the tip of a branch, or "" when there is no such branch.
 func (r *clone) fetch(branch string, depth int) (string, error) {
 	ref := "refs/heads/" + branch
-	if listed, err := r.run("ls-remote", r.remote, ref); err != nil || !strings.Contains(listed+"\n", "\t"+ref+"\n") {
+	if listed, err := r.run("ls-remote", r.remote(), ref); err != nil || !strings.Contains(listed+"\n", "\t"+ref+"\n") {
 		return "", err
 	}
-	if _, err := r.run("fetch", "--quiet", "--no-tags", fmt.Sprint("--depth=", depth), r.remote, "+"+ref+":"+ref); err != nil {
+	if _, err := r.run("fetch", "--quiet", "--no-tags", fmt.Sprint("--depth=", depth), r.remote(), "+"+ref+":"+r.refs+branch); err != nil {
 		return "", err
 	}
-	return r.run("rev-parse", "--verify", ref)
+	return r.run("rev-parse", "--verify", r.refs+branch)
 }
 
 // reaches reports whether a commit that the agent names is part of a branch. Any other could be a stranger's, from a fork.
 func (r *clone) reaches(branch, sha string) bool {
-	for _, depth := range []int{0, history} {
+	depths := []int{0, history}
+	if r.tool.output.(changer).changes().FullHistory {
+		depths = append(depths, math.MaxInt32) // To git, this depth means all.
+	}
+	for _, depth := range depths {
 		if depth > 0 {
 			_, _ = r.fetch(branch, depth) // A failure leaves the answer at no.
 		}
-		if _, err := r.run("merge-base", "--is-ancestor", sha, "refs/heads/"+branch); err == nil {
+		if _, err := r.run("merge-base", "--is-ancestor", sha, r.refs+branch); err == nil {
 			return true
 		}
 	}
@@ -84,12 +96,9 @@ func (s series) tip() string {
 	return s.made[len(s.made)-1]
 }
 
-// trailer is in the message of each commit that the call makes, so that another attempt can find them.
-func (c *call) trailer() string { return "gh-aw-request: " + c.key }
-
 // delivered returns the newest commit of a fetched branch that an earlier attempt made for the call, or "".
 func (r *clone) delivered(branch string) (string, error) {
-	return r.run("log", "-1", "--format=%H", "--fixed-strings", "--grep="+r.trailer(), "refs/heads/"+branch)
+	return r.run("log", "-1", "--format=%H", "--fixed-strings", "--grep="+r.trailer(), r.refs+branch)
 }
 
 // replay makes the patch's commits anew on top of start. A merge stays one only if it brings in a commit of the branch base.
@@ -122,7 +131,7 @@ func (r *clone) replay(commits []commit, start, base, suffix string) (series, er
 		if changed == "" && before == s.tip() {
 			continue
 		}
-		subject, body, _ := strings.Cut(r.cleanMessage(c.message), "\n")
+		subject, body, _ := strings.Cut(r.cleanLines(c.message), "\n")
 		sha, err := r.git.Pipe(r.ctx, strings.NewReader(paragraphs(cmp.Or(subject, "Update")+suffix, strings.TrimSpace(body), r.trailer())+"\n"), args...)
 		if err != nil {
 			return s, err
@@ -132,22 +141,20 @@ func (r *clone) replay(commits []commit, start, base, suffix string) (series, er
 	return s, nil
 }
 
-// cleanMessage sanitises a commit message, in which GitHub acts on mentions and links but renders no HTML.
-func (c *call) cleanMessage(message string) string {
-	policy, lines := c.policy(), strings.Split(sanitize.Truncate(message, sanitize.DefaultLimit), "\n")
-	for i, line := range lines {
-		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + policy.Line(line)
-	}
-	return strings.Join(lines, "\n")
-}
-
 func splitNUL(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
 }
 
 // push moves a branch. With force it may lose commits.
 func (r *clone) push(branch, sha string, force bool) error {
-	_, err := r.run("push", "--quiet", r.remote, map[bool]string{true: "+"}[force]+sha+":refs/heads/"+branch)
+	args := []string{"push", "--quiet", r.remote(), map[bool]string{true: "+"}[force] + sha + ":refs/heads/" + branch}
+	_, err := r.run(args...)
+	if err != nil && r.origin != nil && strings.Contains(err.Error(), "shallow update") {
+		// The fork is behind, and takes the commits that it lacks only with their history.
+		if _, err = r.origin.run("fetch", "--quiet", "--no-tags", "--unshallow", r.origin.remote()); err == nil {
+			_, err = r.run(args...)
+		}
+	}
 	return err
 }
 
@@ -198,12 +205,12 @@ func (r *clone) describe(sha string) (described github.NewCommit, err error) {
 	if described.Headline, described.Body = parts[1], strings.TrimSpace(parts[2]); strings.Contains(parts[0], " ") {
 		return described, errInexpressible
 	}
-	const plain, absent = "100644", "000000"
+	const regular, absent = "100644", "000000"
 	for entry := range slices.Chunk(splitNUL(raw), 2) {
 		switch fields := strings.Fields(entry[0][1:]); {
 		case fields[1] == absent && fields[0] != "160000":
 			described.Deletions = append(described.Deletions, github.FileChange{Path: entry[1]})
-		case fields[1] != plain || fields[0] != plain && fields[0] != absent:
+		case fields[1] != regular || fields[0] != regular && fields[0] != absent:
 			return described, errInexpressible
 		default:
 			content, err := r.git.Pipe(r.ctx, nil, "cat-file", "blob", fields[3])
@@ -217,8 +224,9 @@ func (r *clone) describe(sha string) (described github.NewCommit, err error) {
 }
 
 // startCI adds an empty commit with a second token, if there is one: what a job's own token pushes starts no workflow.
+// That token is never the one that pushes to a fork.
 func (c *call) startCI(branch, tip string) {
-	if key := c.tool.key + "-ci"; c.job.Getenv(tokenVariableOf(key)) != "" {
+	if key := c.tool.key + "-ci"; c.fork == nil && c.job.Getenv(tokenVariableOf(key)) != "" {
 		_, err := c.clientOf(key).CreateCommit(c.ctx, github.NewCommit{Repo: c.repo, Branch: branch, Parent: tip, Headline: "Start CI"})
 		c.attempt("starting CI", err)
 	}

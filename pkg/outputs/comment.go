@@ -11,6 +11,7 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
+	"github.com/ghaw/gh-aw/pkg/runtime/status"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
 )
@@ -26,10 +27,15 @@ type AddComment struct {
 	Kinds
 	Hiding
 	Closers
-	HideOlder  *HideOlder `json:"hide-older-comments,omitempty" doc:"Collapse the comments that earlier runs left on the item."`
-	HideMatch  List       `yaml:"hide-older-comments-match" json:"-" doc:"Another name for hide-older-comments.match."`
-	CommentIDs List       `json:"allows-comment-ids,omitempty" doc:"Comments that the agent may edit instead of adding one."`
+	HideOlder    *HideOlder  `json:"hide-older-comments,omitempty" doc:"Collapse the comments that earlier runs left on the item."`
+	HideMatch    List        `yaml:"hide-older-comments-match" json:"-" doc:"Another name for hide-older-comments.match."`
+	ReplaceOlder decode.Bool `json:"replace-older-comments,omitzero" doc:"Rewrite the last comment that an earlier run left on the item, if there is one."`
+	MaxLinks     int         `json:"max-links,omitempty" aw:"min=1" doc:"Most web addresses in a comment. Default: 50."`
+	CommentIDs   List        `json:"allows-comment-ids,omitempty" doc:"Comments that the agent may edit instead of adding one."`
 }
+
+// StatusOutput is the output of the safe_outputs job that is set when the agent has written into the status comment.
+const StatusOutput = "status_written"
 
 // HideOlder says whose earlier comments to collapse.
 type HideOlder struct {
@@ -41,9 +47,12 @@ func (o *AddComment) traits(c *Config) traits {
 	return traits{max: 1, scopes: o.scopes(c, o.Target), results: []string{"comment_id", "comment_url"}}
 }
 
-func (o *AddComment) resolve(*Config, Context, *diag.List) {
-	if o.HideOlder != nil {
-		o.HideOlder.Match = append(o.HideOlder.Match, o.HideMatch...)
+func (o *AddComment) resolve(_ *Config, _ Context, diags *diag.List) {
+	if o.HideOlder == nil {
+		return
+	}
+	if o.HideOlder.Match = append(o.HideOlder.Match, o.HideMatch...); o.ReplaceOlder.Or(false) && o.HideOlder.Enabled.Maybe(true) {
+		diags.Errorf(o.At("replace-older-comments"), "older comments cannot be both replaced and hidden").Fix("remove one of the two keys")
 	}
 }
 
@@ -62,6 +71,7 @@ type commentArgs struct {
 	Body      prose  `json:"body" aw:"required" doc:"The comment, in Markdown."`
 	ReplyTo   string `json:"reply_to_id" doc:"In a discussion, the GraphQL ID of the comment to reply to."`
 	CommentID string `json:"comment_id" doc:"ID of a comment to edit instead, where the workflow offers one."`
+	Target    string `json:"target" aw:"enum=status" doc:"Write into this run's status comment, if the item has one."`
 }
 
 func (o *AddComment) tools() []*tool {
@@ -69,17 +79,46 @@ func (o *AddComment) tools() []*tool {
 		if a.CommentID != "" && !slices.Contains(o.CommentIDs.with(), a.CommentID) {
 			return errors.New("this workflow does not let you edit that comment (allows-comment-ids)")
 		}
+		text := strings.ToLower(string(a.Body))
+		if links, limit := strings.Count(text, "https://")+strings.Count(text, "http://"), cmp.Or(o.MaxLinks, 50); links > limit {
+			return fmt.Errorf("body has %d web addresses, and the limit is %d (max-links)", links, limit)
+		}
 		return nil
 	}
 	return define(tool{about: "Comment on an issue, a pull request or a discussion.", on: o.subjects(), number: "item_number", creates: true}, check, o.apply)
 }
 
-func (o *AddComment) apply(c *call, a *commentArgs) (err error) {
+// rewritten returns the ID of the comment to edit instead of adding one, or "". Comments in a discussion are only added.
+func (o *AddComment) rewritten(c *call, a *commentArgs) (string, error) {
+	switch id := status.Load(c.job).CommentID; {
+	case a.CommentID != "" || c.item.kind() == trigger.Discussion:
+		return a.CommentID, nil
+	case a.Target != "" && id != "" && c.isTriggering():
+		return id, nil
+	case !o.ReplaceOlder.Or(false):
+		return "", nil
+	}
+	own, err := search(c.comments(), 0, func(old *item) bool { return old.bears(cmp.Or(c.callerMarker(), c.authorMarker())) })
+	// What an earlier attempt wrote for this request is found again, and what this run wrote for another stays.
+	if slices.ContainsFunc(own, func(old *item) bool { return old.bears(c.requestMarker()) }) {
+		return "", nil
+	}
+	if own = slices.DeleteFunc(own, func(old *item) bool { return old.bears(c.runMarker()) }); len(own) == 0 {
+		return "", err
+	}
+	return fmt.Sprint(own[len(own)-1].ID), nil
+}
+
+// isTriggering reports whether the call's target is the item that the run is about.
+func (c *call) isTriggering() bool { return c.number == c.event.Number && c.repo.Is(c.event.Repo) }
+
+func (o *AddComment) apply(c *call, a *commentArgs) error {
 	var made *item
-	if a.CommentID != "" {
-		made, err = c.send(http.MethodPatch, c.repo.Path("issues", "comments", a.CommentID), tree.S("body", c.compose(a.Body)))
-	} else {
-		if asked := c.event.Comment; asked != nil && c.number == c.event.Number && c.repo.Is(c.event.Repo) {
+	id, err := o.rewritten(c, a)
+	if id != "" {
+		made, err = c.send(http.MethodPatch, c.repo.Path("issues", "comments", id), tree.S("body", c.compose(a.Body)))
+	} else if err == nil {
+		if asked := c.event.Comment; asked != nil && c.isTriggering() {
 			a.ReplyTo = cmp.Or(a.ReplyTo, asked.NodeID)
 		}
 		made, err = c.comment(c.compose(a.Body), a.ReplyTo)
@@ -91,6 +130,9 @@ func (o *AddComment) apply(c *call, a *commentArgs) (err error) {
 	c.result("comment_url", made.URL)
 	if c.result("comment_id", made.ID); made.ID == 0 {
 		c.result("comment_id", made.NodeID)
+	}
+	if id != "" && id == status.Load(c.job).CommentID {
+		c.result(StatusOutput, true)
 	}
 	if o.HideOlder != nil && o.HideOlder.Enabled.Or(true) && o.AllowedReasons.permits("reason", "outdated") == nil {
 		c.attempt("hiding older comments", o.hideOlder(c))

@@ -40,6 +40,8 @@ type conclusion struct {
 	findings []finding
 	// vetted says that threat detection, where there is any, has passed what the agent wrote. Until then none of it is posted.
 	vetted bool
+	// steering is the run's steering issue, until it has become the failure report.
+	steering *item
 }
 
 // Conclude tells people how the run ended: in its summary, in the status comment, and in an issue if it failed.
@@ -67,13 +69,15 @@ func Conclude(ctx context.Context, j *job.Job) error {
 		output.Items = nil
 	}
 	for _, request := range output.Items {
-		if c, err := s.locate(ctx, request); err == nil && c.tool.output.traits(s.config).report {
+		if c, err := s.locate(ctx, request); err == nil && c.tool.report {
 			_ = c.check() // The apply phase reports what is refused.
 		}
 	}
 	end.examine(output)
 	err = j.Summarize(end.summary())
+	end.findSteering()
 	end.report(len(output.Items))
+	end.closeSteering()
 	if err := end.finish(); err != nil {
 		j.Warnf("%v", err)
 	}
@@ -188,7 +192,11 @@ func (end *conclusion) cancelled() bool {
 // finish unlocks the triggering issue, and gives the last status if the run has shown one.
 func (end *conclusion) finish() error {
 	state := status.Load(end.job)
-	if !end.config.Messages.AppendOnlyComments || state.CommentID == "" {
+	written := end.jobs["safe_outputs"].Outputs[StatusOutput] != ""
+	if written && end.outcome() == "" {
+		state.CommentID = "" // The agent's words are the last status.
+	}
+	if !end.config.Messages.AppendOnlyComments && !written || state.CommentID == "" {
 		return state.Finish(end.ctx, end.client, end.event, end.status())
 	}
 	unlocking := state.Unlock(end.ctx, end.client, end.event)
@@ -255,7 +263,7 @@ func (end *conclusion) post(o output, kind, subject, title, text string, labels 
 			c.attempt("reading failure-issue-repo", err)
 			return
 		}
-		c.repo = repo
+		c.repo, c.spare = repo, end.steering
 	}
 	// GitHub stops taking comments at 2,500, and the page is of no use long before.
 	const maxComments = 500
@@ -264,6 +272,9 @@ func (end *conclusion) post(o output, kind, subject, title, text string, labels 
 	issue, opened, err := c.standing(marker("report", kind+" "+end.job.Repository()+" "+subject), title, body, labels, func(issue *item) bool {
 		return issue.Comments < maxComments
 	})
+	if err == nil && opened && c.spare != nil {
+		end.steering = nil
+	}
 	switch {
 	case err != nil:
 	case opened && kind == "failure" && end.config.GroupReports:

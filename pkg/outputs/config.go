@@ -6,10 +6,9 @@
 package outputs
 
 import (
+	"bytes"
 	"cmp"
 	"io/fs"
-	"iter"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,7 +25,15 @@ type Config struct {
 	decode.Origin
 	credential.Source
 	Catalog
-	Foreign `json:"-"`
+	Settings
+
+	events  []string
+	enabled []enabled
+}
+
+// Settings holds all keys of "safe-outputs" that are not built-in outputs.
+type Settings struct {
+	DispatchRepository map[string]*DispatchRepository `json:"dispatch-repository,omitempty" doc:"Events for other repositories, each offered to the agent as a tool."`
 
 	Jobs    map[string]*Job    `json:"jobs,omitempty" doc:"Jobs of your own, each offered to the agent as a tool."`
 	Scripts map[string]*Script `json:"scripts,omitempty" doc:"JavaScript handlers, each offered to the agent as a tool."`
@@ -34,6 +41,9 @@ type Config struct {
 
 	Staged                  decode.Bool `json:"staged,omitzero" doc:"Preview every write in the run's summary instead of making it."`
 	Footer                  decode.Bool `json:"footer,omitzero" doc:"Say under each post which run wrote it. Default: true."`
+	BodyFooter              string      `json:"body-footer,omitempty" doc:"Template for text after the agent's in every post, whatever footer says."`
+	Data                    *Data       `json:"data,omitempty" doc:"Let posts carry a JSON object: true, a JSON Schema, or a mapping of keys to types."`
+	Steer                   bool        `yaml:"steer" json:"-" doc:"Open an issue for each run, in which people can steer the agent by commenting."`
 	Messages                Messages    `json:"messages,omitzero" doc:"Templates for footers and notices."`
 	Mentions                Mentions    `json:"mentions,omitzero" doc:"Who may be notified by an @mention."`
 	AllowedDomains          []string    `json:"allowed-domains,omitempty" doc:"Domains and ecosystems that posts may link to, beside GitHub and those of network."`
@@ -50,6 +60,8 @@ type Config struct {
 	GroupReports         bool        `json:"group-reports,omitempty" doc:"Make failure reports sub-issues of one issue."`
 	// FailureExpiry is how long a failure report stays open. It comes from aw.json.
 	FailureExpiry Expiry `yaml:"-" json:"failure-expires,omitempty"`
+	// SteeringIssue is set with Steer. It yields the issue's number to the step that writes the prompt.
+	SteeringIssue *string `yaml:"-" json:"steering-issue,omitempty"`
 
 	DismissAlias     *DismissReview    `yaml:"dismiss-review" json:"-" doc:"Another name for dismiss-pull-request-review."`
 	ThreatDetection  *tree.Node        `yaml:"threat-detection" json:"-" doc:"The check that runs before anything is written."`
@@ -62,7 +74,8 @@ type Config struct {
 	TimeoutMinutes   int               `yaml:"timeout-minutes" json:"-" aw:"min=1" doc:"Time limit of the safe_outputs job."`
 	IDToken          string            `yaml:"id-token" json:"-" aw:"enum=write|none" doc:"Whether the safe_outputs job may ask for an OIDC token. Default: when a step is a known cloud login."`
 
-	events []string
+	LinearToken   credential.Token `yaml:"linear-token" json:"-" doc:"Expression for a personal API key of Linear. Default: the secret LINEAR_API_KEY."`
+	ClaimAdapters *tree.Node       `yaml:"claim-adapters" json:"-" aw:"unsupported=error" doc:"Workflows here hold no claims on a work queue; use a job under safe-outputs.jobs."`
 }
 
 // Catalog holds the built-in outputs. A nil one is not enabled.
@@ -105,38 +118,29 @@ type Catalog struct {
 	UploadAsset               *UploadAsset         `json:"upload-asset,omitempty" doc:"Publish files on a branch of their own."`
 	UploadArtifact            *UploadArtifact      `json:"upload-artifact,omitempty" doc:"Keep files as artifacts of the run."`
 	CreateCodeScanningAlert   *CreateScanningAlert `json:"create-code-scanning-alert,omitempty" doc:"Report findings to code scanning."`
+	Autofix                   *Autofix             `json:"autofix-code-scanning-alert,omitempty" doc:"Propose fixes for code scanning alerts, and have GitHub prepare its own."`
+	UploadCoverage            *UploadCoverage      `json:"upload-code-coverage,omitempty" doc:"Upload a coverage report to GitHub."`
 	CreateCheckRun            *CreateCheckRun      `json:"create-check-run,omitempty" doc:"Report a result as a check."`
 	DispatchWorkflow          *DispatchWorkflow    `json:"dispatch-workflow,omitempty" doc:"Start other workflows."`
 	ApproveWorkflowRun        *ApproveWorkflowRun  `json:"approve-workflow-run,omitempty" doc:"Let the waiting workflow runs of pull requests start."`
 	CallWorkflow              *CallWorkflow        `json:"call-workflow,omitempty" doc:"Run a reusable workflow as part of this run."`
+	JiraCreate                *JiraCreate          `json:"jira-create-issue,omitempty" doc:"Create issues in Jira."`
+	JiraUpdate                *JiraUpdate          `json:"jira-update-issue,omitempty" doc:"Edit issues in Jira."`
+	JiraComment               *JiraComment         `json:"jira-add-comment,omitempty" doc:"Comment on issues in Jira."`
+	JiraLabel                 *JiraLabel           `json:"jira-add-label,omitempty" doc:"Label issues in Jira."`
+	LinearCreate              *LinearCreate        `json:"linear-create-issue,omitempty" doc:"Create issues in Linear."`
+	LinearUpdate              *LinearUpdate        `json:"linear-update-issue,omitempty" doc:"Edit one issue in Linear."`
+	LinearComment             *LinearComment       `json:"linear-add-comment,omitempty" doc:"Comment on one issue in Linear."`
+	AzureCreate               *AzureCreate         `json:"ado-create-work-item,omitempty" doc:"Create work items in Azure DevOps."`
+	AzureUpdate               *AzureUpdate         `json:"ado-update-work-item,omitempty" doc:"Edit work items in Azure DevOps."`
+	AzureComment              *AzureComment        `json:"ado-comment-on-work-item,omitempty" doc:"Comment on work items in Azure DevOps."`
+	AzureAssign               *AzureAssign         `json:"ado-assign-work-item,omitempty" doc:"Assign work items in Azure DevOps."`
+	AzureLink                 *AzureLink           `json:"ado-link-work-items,omitempty" doc:"Link work items in Azure DevOps."`
+	AzureAttach               *AzureAttach         `json:"ado-upload-workitem-attachment,omitempty" doc:"Attach files to work items in Azure DevOps."`
 	Noop                      *Noop                `json:"noop,omitempty" doc:"Say that nothing needed doing. On by default."`
 	MissingTool               *MissingTool         `json:"report-missing-tool,omitempty" doc:"Report a tool that the task needs. On by default."`
 	MissingData               *MissingData         `json:"report-missing-data,omitempty" doc:"Report data that the task needs. On by default."`
 	Incomplete                *Incomplete          `json:"report-incomplete,omitempty" doc:"Report that the task could not be finished. On by default."`
-
-	DispatchRepository map[string]*DispatchRepository `json:"dispatch-repository,omitempty" doc:"Events for other repositories, each offered to the agent as a tool."`
-}
-
-// Foreign holds upstream's keys that have no counterpart here.
-type Foreign struct {
-	Autofix       *tree.Node `yaml:"autofix-code-scanning-alert" aw:"unsupported=error" doc:"GitHub's API has no way to submit a fix for an alert; use create-pull-request."`
-	CodeCoverage  *tree.Node `yaml:"upload-code-coverage" aw:"unsupported=error" doc:"Upload the report from a job under safe-outputs.jobs."`
-	Steer         *tree.Node `yaml:"steer" aw:"unsupported=warn" doc:"No steering issue is opened; remove the key."`
-	Data          *tree.Node `yaml:"data" aw:"unsupported=error" doc:"Ask the agent for a fenced JSON block in the body, which is posted unchanged."`
-	JiraCreate    *tree.Node `yaml:"jira-create-issue" aw:"unsupported=error" doc:"Call Jira from a job under safe-outputs.jobs."`
-	JiraUpdate    *tree.Node `yaml:"jira-update-issue" aw:"unsupported=error" doc:"Call Jira from a job under safe-outputs.jobs."`
-	JiraComment   *tree.Node `yaml:"jira-add-comment" aw:"unsupported=error" doc:"Call Jira from a job under safe-outputs.jobs."`
-	JiraLabel     *tree.Node `yaml:"jira-add-label" aw:"unsupported=error" doc:"Call Jira from a job under safe-outputs.jobs."`
-	LinearToken   *tree.Node `yaml:"linear-token" aw:"unsupported=error" doc:"Call Linear from a job under safe-outputs.jobs."`
-	LinearCreate  *tree.Node `yaml:"linear-create-issue" aw:"unsupported=error" doc:"Call Linear from a job under safe-outputs.jobs."`
-	LinearUpdate  *tree.Node `yaml:"linear-update-issue" aw:"unsupported=error" doc:"Call Linear from a job under safe-outputs.jobs."`
-	LinearComment *tree.Node `yaml:"linear-add-comment" aw:"unsupported=error" doc:"Call Linear from a job under safe-outputs.jobs."`
-	AzureCreate   *tree.Node `yaml:"ado-create-work-item" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
-	AzureUpdate   *tree.Node `yaml:"ado-update-work-item" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
-	AzureComment  *tree.Node `yaml:"ado-comment-on-work-item" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
-	AzureAssign   *tree.Node `yaml:"ado-assign-work-item" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
-	AzureLink     *tree.Node `yaml:"ado-link-work-items" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
-	AzureAttach   *tree.Node `yaml:"ado-upload-workitem-attachment" aw:"unsupported=error" doc:"Call Azure DevOps from a job under safe-outputs.jobs."`
 }
 
 // Context is what [Config.Resolve] needs to know of the rest of the workflow.
@@ -165,69 +169,94 @@ func (c *Config) Resolve(ctx Context, diags *diag.List) {
 		c.MissingData = cmp.Or(c.MissingData, &MissingData{})
 		c.Incomplete = cmp.Or(c.Incomplete, &Incomplete{})
 	}
-	for catalog, i := reflect.ValueOf(&c.Catalog).Elem(), 0; i < catalog.NumField(); i++ {
-		if field := catalog.Field(i); field.Kind() == reflect.Pointer && !field.IsNil() && field.Interface().(output).common().Off {
-			field.SetZero()
-		}
-	}
-	dropOff(c.DispatchRepository)
-	dropOff(c.Jobs)
-	dropOff(c.Scripts)
-	dropOff(c.Actions)
-	if !ctx.Remembers && !c.any(func(o output) bool { return !o.traits(c).report }) {
+	if c.index(); !ctx.Remembers && !c.any(func(e enabled) bool { return !e.report }) {
 		c.CreateIssue = &CreateIssue{Creation: Creation{TitlePrefix: "[" + ctx.WorkflowID + "]", Labels: List{ctx.WorkflowID}}}
+		c.index()
 	}
 	if ctx.FailureExpiryHours > 0 {
 		c.FailureExpiry = hours(ctx.FailureExpiryHours)
 	}
-	for key, o := range c.all() {
-		if limit := o.traits(c).max; limit > 0 && !o.common().Max.Set {
-			o.common().Max = decode.IntOf(limit)
+	for _, e := range c.enabled {
+		own := e.common()
+		if e.max > 0 && !own.Max.Set {
+			own.Max = decode.IntOf(e.max)
 		}
-		o.limits().check(key, diags)
-		if made, ok := o.(creator); ok && ctx.Unmaintained && made.creation().Expires != "" && made.creation().Expires != never {
-			diags.Warnf(diag.Low, o.common().At("expires"), "nothing will close what expires, as aw.json turns maintenance off").
+		e.limits().check(e.key, diags)
+		if made, ok := e.output.(creator); ok && ctx.Unmaintained && made.creation().Expires != "" && made.creation().Expires != never {
+			diags.Warnf(diag.Low, own.At("expires"), "nothing will close what expires, as aw.json turns maintenance off").
 				Fix(`remove "expires", or "maintenance": false`)
 		}
-		if r, ok := o.(resolver); ok {
+		if e.service != nil && own.Source != (credential.Source{}) {
+			diags.Errorf(own.At(), "%s does not write to GitHub, so it takes no GitHub credential", e.key).Fix("remove github-token and github-app")
+		}
+		if r, ok := e.output.(resolver); ok {
 			r.resolve(c, ctx, diags)
 		}
 	}
+	c.resolveSteering(diags)
 	c.checkCustom(diags)
 	for _, entry := range c.AllowedDomains {
 		sandbox.CheckEntry(entry, c.At("allowed-domains", entry), diags)
 	}
 }
 
-// all yields the enabled outputs, each with its key or, for one that the user defined, its name.
-func (c *Config) all() iter.Seq2[string, output] {
-	return func(yield func(string, output) bool) {
-		catalog := reflect.ValueOf(&c.Catalog).Elem()
-		for i := range catalog.NumField() {
-			if field := catalog.Field(i); field.Kind() == reflect.Pointer && !field.IsNil() {
-				key, _, _ := strings.Cut(catalog.Type().Field(i).Tag.Get("json"), ",")
-				if !yield(key, field.Interface().(output)) {
-					return
-				}
+// enabled is an output that the workflow has turned on, with its key or, for one that the user defined, its name.
+type enabled struct {
+	output
+	traits
+	key string
+	// cataloged marks a field of [Catalog].
+	cataloged bool
+}
+
+// index drops the outputs that are turned off, and lists the rest, so that later work is in proportion to those.
+func (c *Config) index() {
+	c.enabled = make([]enabled, 0, 8)
+	catalog := reflect.ValueOf(&c.Catalog).Elem()
+	for i := range catalog.NumField() {
+		if field := catalog.Field(i); field.IsNil() {
+			continue
+		} else if o := field.Interface().(output); o.common().Off {
+			field.SetZero()
+		} else {
+			key, _, _ := strings.Cut(catalog.Type().Field(i).Tag.Get("json"), ",")
+			c.enabled = append(c.enabled, enabled{output: o, key: key, cataloged: true})
+		}
+	}
+	c.enabled = indexNamed(indexNamed(indexNamed(indexNamed(c.enabled, c.DispatchRepository), c.Jobs), c.Scripts), c.Actions)
+	for i, e := range c.enabled {
+		c.enabled[i].traits = e.output.traits(c)
+	}
+}
+
+func indexNamed[O output](list []enabled, named map[string]O) []enabled {
+	for _, name := range sortedKeys(named) {
+		if named[name].common().Off {
+			delete(named, name)
+		} else {
+			list = append(list, enabled{output: named[name], key: name})
+		}
+	}
+	return list
+}
+
+func (c *Config) any(match func(enabled) bool) bool { return slices.ContainsFunc(c.enabled, match) }
+
+// MarshalJSON implements [json.Marshaler] for a resolved Config. The default would first build an encoder for every output that there is.
+func (c *Config) MarshalJSON() ([]byte, error) {
+	text := []byte{'{'}
+	for _, e := range c.enabled {
+		if e.cataloged {
+			own, err := tree.JSON(e.output)
+			if err != nil {
+				return nil, err
 			}
-		}
-		_ = each(c.DispatchRepository, yield) && each(c.Jobs, yield) && each(c.Scripts, yield) && each(c.Actions, yield)
-	}
-}
-
-func dropOff[O output](named map[string]O) {
-	maps.DeleteFunc(named, func(_ string, o O) bool { return o.common().Off })
-}
-
-func each[O output](named map[string]O, yield func(string, output) bool) bool {
-	return !slices.ContainsFunc(sortedKeys(named), func(name string) bool { return !yield(name, named[name]) })
-}
-
-func (c *Config) any(match func(output) bool) bool {
-	for _, o := range c.all() {
-		if match(o) {
-			return true
+			text = append(append(append(text, `"`+e.key+`":`...), own...), ',')
 		}
 	}
-	return false
+	rest, err := tree.JSON(&c.Settings)
+	if rest = bytes.Trim(rest, "\n"); len(rest) <= len("{}") {
+		return append(bytes.TrimSuffix(text, []byte(",")), '}'), err
+	}
+	return append(text, rest[1:]...), err
 }

@@ -20,9 +20,11 @@ const (
 // AssignToAgent is the settings of assign-to-agent.
 type AssignToAgent struct {
 	OnItem
+	Intents
 	Name               string `json:"name,omitempty" aw:"enum=copilot,expr" doc:"The agent. Default: copilot."`
 	Allowed            List   `json:"allowed,omitempty" doc:"Agents that may be chosen."`
-	Model              string `yaml:"model" json:"-" aw:"unsupported=warn" doc:"GitHub's published API takes no model; Copilot uses its default."`
+	Model              string `json:"model,omitempty" doc:"The model that Copilot uses. Default: auto."`
+	ReasoningEffort    string `yaml:"reasoning-effort" json:"-" aw:"unsupported=warn" doc:"GitHub's API takes no reasoning effort; remove the key."`
 	CustomAgent        string `json:"custom-agent,omitempty" doc:"Custom agent to use."`
 	CustomInstructions string `json:"custom-instructions,omitempty" doc:"Instructions for the agent."`
 	PullRequestRepo    string `json:"pull-request-repo,omitempty" doc:"Repository in which the agent opens its pull request."`
@@ -52,6 +54,7 @@ func (c *Config) assignsCopilot() bool {
 type agentArgs struct {
 	Agent           string `json:"agent" aw:"enum=copilot" doc:"The agent."`
 	PullRequestRepo string `json:"pull_request_repo" doc:"Repository for the agent's pull request, as owner/name."`
+	intent
 }
 
 func (o *AssignToAgent) tools() []*tool {
@@ -61,7 +64,7 @@ func (o *AssignToAgent) tools() []*tool {
 		return errors.Join(o.Allowed.permits("agent", copilot), List(o.AllowedPullRepos.with(home)).permits("repository", a.PullRequestRepo))
 	}
 	about := "Hand an issue or a pull request to the Copilot coding agent."
-	return define(tool{about: about, on: append(issues(), pulls()...), number: "issue_number"}, check, o.apply)
+	return define(o.offer(tool{about: about, on: append(issues(), pulls()...), number: "issue_number"}), check, o.apply)
 }
 
 func (o *AssignToAgent) apply(c *call, a *agentArgs) error {
@@ -70,9 +73,13 @@ func (o *AssignToAgent) apply(c *call, a *agentArgs) error {
 		return err
 	}
 	var target item
+	model := o.Model
+	if model == "auto" {
+		model = ""
+	}
 	if err = c.api.Get(c.ctx, repo.Path(), &target); err == nil {
-		err = c.assignCopilot(tree.F("agentAssignment", tree.Map(tree.S("targetRepositoryId", target.NodeID), tree.S("baseRef", o.BaseBranch),
-			tree.S("customAgent", o.CustomAgent), tree.S("customInstructions", o.CustomInstructions))))
+		err = c.assignCopilot(a.intent, tree.F("agentAssignment", tree.Map(tree.S("targetRepositoryId", target.NodeID), tree.S("baseRef", o.BaseBranch),
+			tree.S("customAgent", o.CustomAgent), tree.S("customInstructions", o.CustomInstructions), tree.S("model", model))))
 	}
 	if err != nil && o.IgnoreIfError {
 		return skipf("%v", err)
@@ -80,14 +87,23 @@ func (o *AssignToAgent) apply(c *call, a *agentArgs) error {
 	return err
 }
 
-func (c *call) assignCopilot(more ...tree.Field) error {
+func (c *call) assignCopilot(why intent, more ...tree.Field) error {
+	if err := c.maySuggest(why); err != nil {
+		return err
+	}
+	// GitHub's documentation requires both. The second adds the field "model", which the schema lacks.
+	c.api = c.api.WithHeader("GraphQL-Features", "issues_copilot_assignment_api_support,coding_agent_model_selection")
 	var repo struct{ SuggestedActors struct{ Nodes []node } }
 	err := c.query("Assignable", "", "suggestedActors(capabilities: [CAN_BE_ASSIGNED], first: 100) { nodes { name: login ... on Bot { id } } }", &repo)
 	id := named(repo.SuggestedActors.Nodes, "copilot-swe-agent")
 	if err != nil || id == "" {
 		return cmp.Or(err, fmt.Errorf("this token cannot assign Copilot in %s: store a personal token in the secret %s", c.repo, agentSecret))
 	}
-	return c.mutate("addAssigneesToAssignable", "", nil, append(more, tree.S("assignableId", c.item.NodeID), list("assigneeIds", []string{id}))...)
+	who := list("assigneeIds", []string{id})
+	if why != (intent{}) {
+		who = tree.F("assignees", tree.List(tree.Map(append(c.reasons(why, "suggest"), tree.S("actorId", id))...)))
+	}
+	return c.mutate("addAssigneesToAssignable", "", nil, append(more, tree.S("assignableId", c.item.NodeID), who)...)
 }
 
 type taskArgs struct {

@@ -9,14 +9,17 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/ghaw/gh-aw/pkg/ascii"
+	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/permission"
+	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -36,6 +39,7 @@ type Input struct {
 	Required    bool     `json:"required,omitempty" doc:"Whether the agent must give it."`
 	Default     string   `json:"default,omitempty" doc:"Its value otherwise."`
 	Options     []string `json:"options,omitempty" doc:"The values of a choice."`
+	MaxLength   int      `json:"max-length,omitempty" aw:"min=1,max=1000000" doc:"Most characters of a text."`
 }
 
 // inputsOf reads the inputs of another workflow or of an action, whose other keys are not ours to judge.
@@ -65,9 +69,20 @@ type Job struct {
 	Env            map[string]string `yaml:"env" json:"-" doc:"Environment variables of the job."`
 	TimeoutMinutes int               `yaml:"timeout-minutes" json:"-" aw:"min=1" doc:"The job's time limit."`
 	Steps          []*tree.Node      `yaml:"steps" json:"-" aw:"required" doc:"The job's steps."`
+	Outputs        *tree.Node        `yaml:"outputs" json:"-" doc:"The job's outputs, such as status and url."`
+	Artifacts      []string          `yaml:"artifacts" json:"-" doc:"Files of the agent's that the job reads. All of /tmp/gh-aw/agent/ reaches it."`
 }
 
 func (o *Job) traits(*Config) traits { return traits{max: 1} }
+
+func (o *Job) resolve(_ *Config, _ Context, diags *diag.List) {
+	const carried = job.Dir + "/agent/"
+	for _, file := range o.Artifacts {
+		if !strings.HasPrefix(path.Clean(file)+"/", carried) {
+			diags.Errorf(o.At("artifacts", file), "%s would not reach the job", file).As(diag.TypeUnsupported).Fix("have the agent write it under " + carried)
+		}
+	}
+}
 
 // CustomJob is a [Job] as the lock names and guards it.
 type CustomJob struct {
@@ -80,6 +95,9 @@ type CustomJob struct {
 	After []string
 	// Staged is the value for GH_AW_SAFE_OUTPUTS_STAGED, or "".
 	Staged string
+	// Token is the job's own credential, for GH_TOKEN, or "". Mint is the step that yields it, if one must.
+	Token string
+	Mint  *tree.Node
 }
 
 // CustomJobs returns the jobs under "jobs", in order of name.
@@ -98,7 +116,11 @@ func (c *Config) CustomJobs() []CustomJob {
 			}
 			after = append(after, need)
 		}
-		jobs = append(jobs, CustomJob{Job: job, ID: id, After: after, Condition: expr.And(called, expr.Unwrap(job.If)), Staged: c.stagedText(job)})
+		custom := CustomJob{Job: job, ID: id, After: after, Condition: expr.And(called, expr.Unwrap(job.If)), Staged: c.stagedText(job)}
+		if job.Source != (credential.Source{}) && !c.stagedForSure(job) {
+			custom.Token, custom.Mint = job.Resolve("safe-outputs-app-token", job.Permissions, "github.token")
+		}
+		jobs = append(jobs, custom)
 	}
 	return jobs
 }
@@ -155,9 +177,9 @@ func (o *Action) resolve(_ *Config, ctx Context, diags *diag.List) {
 // checkCustom reports users' names that a lock or an MCP client could not tell apart, or could not spell.
 func (c *Config) checkCustom(diags *diag.List) {
 	taken := []string{"missing_tool", "missing_data", "pre_activation", "activation", "agent", "detection", "safe_outputs", "conclusion"}
-	for key, o := range c.all() {
-		names := []string{key}
-		if o, ok := o.(interface{ workers() []string }); ok {
+	for _, o := range c.enabled {
+		names := []string{o.key}
+		if o, ok := o.output.(interface{ workers() []string }); ok {
 			names = o.workers()
 		}
 		for _, name := range names {
@@ -186,6 +208,9 @@ func (o Custom) define(t tool, text reflect.Type, check, apply func(*call) error
 			p.schema.Type = input.Type
 		} else if len(input.Options) == 0 {
 			p.goType = text
+		}
+		if input.MaxLength > 0 {
+			p.schema.MaxLength = &input.MaxLength
 		}
 		t.params = append(t.params, p)
 	}
@@ -221,6 +246,9 @@ func (o Custom) complete(c *call) error {
 			if json.Unmarshal([]byte(value.Value), typed) != nil || !typed.Is(kind) {
 				return fmt.Errorf("%s must be %s", name, kind)
 			}
+		}
+		if length := utf8.RuneCountInString(value.Value); input.MaxLength > 0 && length > input.MaxLength {
+			return fmt.Errorf("%s has %d characters; shorten it to %d", name, length, input.MaxLength)
 		}
 		if len(input.Options) > 0 && !slices.Contains(input.Options, value.Value) {
 			return fmt.Errorf("%s must be one of: %s", name, strings.Join(input.Options, ", "))

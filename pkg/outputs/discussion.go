@@ -61,7 +61,7 @@ func (o *CloseDiscussion) traits(*Config) traits {
 
 type discussionArgs struct {
 	draft
-	Category string `json:"category" doc:"Name of the category, where the workflow does not fix it."`
+	Category string `json:"category" also:"category_id categoryId" doc:"Name of the category, where the workflow does not fix it."`
 }
 
 func (o *CreateDiscussion) tools() []*tool {
@@ -130,7 +130,7 @@ func (o *UpdateDiscussion) tools() []*tool {
 	}
 	granted := map[string]bool{"title": o.Title.Or(false), "body": o.Body.Or(false), "labels": o.Labels.Or(len(o.AllowedLabels) > 0)}
 	about := "Edit a discussion. By default, body replaces the old text." + mention("Labels", o.AllowedLabels)
-	return define(tool{about: about, on: discussions(), number: "discussion_number", granted: granted}, check, o.apply)
+	return define(tool{about: about, on: discussions(), number: "discussion_number", edits: true, granted: granted}, check, o.apply)
 }
 
 func (o *UpdateDiscussion) apply(c *call, a *discussionEdit) (err error) {
@@ -158,7 +158,7 @@ func (o *CloseDiscussion) tools() []*tool {
 			return skipf("#%d is not in the category %q", c.number, o.RequiredCategory)
 		}
 		// GitHub has no reason called ANSWERED.
-		return o.close(c, a.farewell, strings.Replace(cmp.Or(a.Reason, "RESOLVED"), "ANSWERED", "RESOLVED", 1))
+		return o.close(c, a.farewell, func() error { return c.close(strings.Replace(cmp.Or(a.Reason, "RESOLVED"), "ANSWERED", "RESOLVED", 1)) })
 	})
 }
 

@@ -116,12 +116,19 @@ func (o *DispatchWorkflow) tools() []*tool {
 	for _, pattern := range o.AllowedRefs {
 		allowed = append(allowed, fullRef(pattern))
 	}
-	check := func(c *call) error { return allowed.permits("ref", List{o.chosenRef(c)}.with()...) }
+	check := func(c *call) error {
+		if len(allowed) == 0 {
+			allowed = List{fullRef(c.event.Payload.Get("repository", "default_branch").Text())}
+		}
+		return allowed.permits("ref", List{o.chosenRef(c)}.with()...)
+	}
 	return o.define(tool{kind: "dispatch_workflow"}, "Start", extra, check, o.apply)
 }
 
 func (o *DispatchWorkflow) chosenRef(c *call) string {
 	if ref := c.args.Get("ref").Text(); ref != "" && len(o.AllowedRefs) > 0 {
+		return fullRef(ref)
+	} else if ref = c.request.Get("ref").Text(); ref != "" { // A step's request has it beside the inputs.
 		return fullRef(ref)
 	}
 	return ""

@@ -58,5 +58,5 @@ func Expire(ctx context.Context, j *job.Job) error {
 
 // ownCall returns a call that the runtime makes for itself, in the workflow's repository.
 func (s *session) ownCall(ctx context.Context, name string) *call {
-	return &call{session: s, ctx: ctx, tool: &tool{name: name, output: &Noop{}}, repo: s.event.Repo, api: s.client, key: s.keyFor([]byte(name))}
+	return &call{session: s, ctx: ctx, tool: &tool{name: name, enabled: enabled{output: &Noop{}}}, repo: s.event.Repo, api: s.client, key: s.keyFor([]byte(name))}
 }

@@ -14,8 +14,11 @@ import (
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
-// HandlerSteps returns the steps that follow the apply step: one for each script and action.
-func (c *Config) HandlerSteps() (steps []*tree.Node) {
+// HandlerSteps returns the steps that follow the apply step, whose token variables are given: one for each script and action.
+func (c *Config) HandlerSteps(tokens []tree.Field) (steps []*tree.Node) {
+	if c.uploadsCoverage() {
+		steps = append(steps, c.UploadCoverage.step(tree.Map(tokens...)))
+	}
 	for _, name := range sortedKeys(c.Scripts) {
 		script := c.Scripts[name]
 		// The inputs are variables of an outer function, so that the body may declare the same names again.
@@ -34,11 +37,16 @@ func (c *Config) HandlerSteps() (steps []*tree.Node) {
 			env = env.With(variable, tree.String(action.Env[variable]))
 		}
 		for _, input := range sortedKeys(action.Inputs) {
-			with = with.With(input, tree.String(expr.Wrap("fromJSON("+relayed(name)+" || '{}')["+expr.Quote(input)+"]")))
+			with = with.With(input, relayedInput(name, input))
 		}
 		steps = append(steps, handlerStep(name, name, action.Uses, env, with).Placed(action.At("uses")))
 	}
 	return steps
+}
+
+// relayedInput returns the expression for one argument of the request that a step is handed.
+func relayedInput(name, input string) *tree.Node {
+	return tree.String(expr.Wrap("fromJSON(" + relayed(name) + " || '{}')[" + expr.Quote(input) + "]"))
 }
 
 func handlerStep(title, name, uses string, env, with *tree.Node) *tree.Node {
@@ -53,7 +61,11 @@ const unhandledVariable = "GH_AW_UNHANDLED"
 // RetractEnv returns the variables of the step that runs [Retract], or nil if there is no script or action.
 func (c *Config) RetractEnv() map[string]string {
 	var names []string
-	for _, name := range slices.Concat(sortedKeys(c.Scripts), sortedKeys(c.Actions)) {
+	handlers := slices.Concat(sortedKeys(c.Scripts), sortedKeys(c.Actions))
+	if c.uploadsCoverage() {
+		handlers = append(handlers, coverageKey)
+	}
+	for _, name := range handlers {
 		names = append(names, expr.Wrap(relayed(name)+" && steps."+handlerID(name)+".outcome != 'success' && "+expr.Quote(toolName(name))+" || ''"))
 	}
 	if names == nil {

@@ -26,6 +26,7 @@ type CreateIssue struct {
 	Group              decode.Bool `json:"group,omitzero" doc:"Make new issues sub-issues of one issue for the workflow."`
 	GroupByDay         decode.Bool `json:"group-by-day,omitzero" doc:"Comment on the issue that the workflow opened today, if there is one."`
 	CloseOlder         decode.Bool `json:"close-older-issues,omitzero" doc:"Close up to ten issues of earlier runs."`
+	Intent             *tree.Node  `yaml:"issue-intent" json:"-" aw:"unsupported=warn" doc:"GitHub takes no rationale or confidence for a new issue; remove the key."`
 	DeduplicateByTitle Distance    `json:"deduplicate-by-title,omitempty" doc:"Skip an issue whose title exists already: true, or the number of edits by which titles may differ."`
 }
 
@@ -124,7 +125,7 @@ func (o *CreateIssue) apply(c *call, a *issueArgs) error {
 		}
 		return nil
 	}
-	return aside.setFields(a.Fields, nil)
+	return aside.setFields(a.Fields, nil, intent{})
 }
 
 func (c *call) createdIssue(issue *item) {
@@ -177,8 +178,11 @@ func (c *call) standing(mark, title, body string, labels []string, suits func(*i
 	if err != nil || len(found) > 0 {
 		return cmp.Or(found...), false, err
 	}
-	issue, err = c.send(http.MethodPost, c.repo.Path("issues"),
-		tree.S("title", sanitize.Truncate(title, maxTitle)), tree.S("body", paragraphs(body, mark)), list("labels", labels))
+	method, path := http.MethodPost, c.repo.Path("issues")
+	if c.spare != nil {
+		method, path = http.MethodPatch, c.on(c.spare).path()
+	}
+	issue, err = c.send(method, path, tree.S("title", sanitize.Truncate(title, maxTitle)), tree.S("body", paragraphs(body, mark)), list("labels", labels))
 	return issue, true, err
 }
 

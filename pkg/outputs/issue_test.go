@@ -38,7 +38,7 @@ func TestLesserKeys(t *testing.T) {
 create-issue: {body-footer: 'From {workflow_name}', footer: false}
 link-sub-issue: {target: triggering}
 submit-pull-request-review: {commit-id: abc}
-merge-pull-request: {allowed-labels: ready}`)
+merge-pull-request: {required-labels: ready}`)
 	s.onPull()
 	s.answer("MergeGates", "", `{}`)
 	s.answer("GET /repos/{owner}/{repo}/pulls/{number}", "", `{"state": "open", "head": {"ref": "topic"}, "base": {"ref": "next"}}`)
@@ -47,7 +47,7 @@ merge-pull-request: {allowed-labels: ready}`)
 	s.ask("submit_pull_request_review", `{"body": "B"}`)
 	s.ask("merge_pull_request", `{}`)
 	s.apply()
-	s.has(s.last().Body+s.writes()+s.log.String(), "`http://a.test` (b.test/redacted)\n\nFrom Triage", `"commit_id":"abc"`, "none of the allowed labels")
+	s.has(s.last().Body+s.writes()+s.log.String(), "`http://a.test` (b.test/redacted)\n\nFrom Triage", `"commit_id":"abc"`, "lacks the required label")
 }
 
 func TestLostAnswerMakesNoDuplicate(t *testing.T) {
@@ -124,7 +124,7 @@ func TestCloseAndLinkIssues(t *testing.T) {
 }
 
 func TestLabels(t *testing.T) {
-	s := newScene(t, "add-labels: {allowed: [bug, 'team-*', '*[bot]'], blocked: team-secret, max: 2}\nremove-labels: {allowed: [new/old, gone]}")
+	s := newScene(t, "add-labels: {allowed: [bug, 'team-*', '*[bot]'], blocked: team-secret, max: 2, create-if-missing: true}\nremove-labels: {allowed: [new/old, gone]}")
 	s.issue.Labels = githubtest.Labels("new/old")
 	s.refuse("add_labels", `{"labels": ["Team-Secret"]}`, "blocked")
 	s.refuse("add_labels", `{"labels": ["bug", "team-a", "team-b"]}`, "limit of 2")
@@ -140,7 +140,7 @@ func TestLabels(t *testing.T) {
 	s.applyTwice()
 	s.is(s.issue.LabelNames(), "[x[bot] fixed]")
 
-	s.run("add-labels: {create-if-missing: false}")
+	s.run("add-labels:")
 	s.forge(`{"type": "add_labels", "labels": ["invented"]}`)
 	s.fail(`no label "invented"`)
 }

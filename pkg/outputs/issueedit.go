@@ -25,6 +25,7 @@ type UpdateIssue struct {
 	Labels      Grant  `json:"labels,omitzero" doc:"Let the agent replace the labels, within what add-labels allows. Default: true."`
 	Assignees   Grant  `json:"assignees,omitzero" doc:"Let the agent replace the assignees. Default: true."`
 	Milestone   Grant  `json:"milestone,omitzero" doc:"Let the agent change the milestone. Default: true."`
+	Operation   string `json:"operation,omitempty" aw:"enum=replace|append|prepend|replace-island" doc:"How the body changes unless the agent says. Default: append."`
 	TitlePrefix string `yaml:"title-prefix" json:"-" doc:"Another name for required-title-prefix."`
 }
 
@@ -45,7 +46,8 @@ type Closing struct {
 type CloseIssue struct {
 	OnItem
 	Closing
-	StateReason List `json:"state-reason,omitempty" aw:"enum=completed|not_planned|duplicate" doc:"The default reason, or a list of those that the agent may give. Default: completed."`
+	Intents
+	StateReason List `json:"state-reason,omitempty" aw:"enum=completed|not_planned|duplicate" doc:"The reason, or a list of those that the agent may give. Default: any, else completed."`
 }
 
 func (o *CloseIssue) traits(*Config) traits {
@@ -88,33 +90,41 @@ func (a *edit) fields(c *call, operation string) []tree.Field {
 type issueEdit struct {
 	edit
 	Status    string    `json:"status" aw:"enum=open|closed" doc:"The new state."`
-	Labels    *[]string `json:"labels" doc:"All the labels that the issue is to have."`
+	Labels    *[]label  `json:"labels" doc:"All the labels that the issue is to have."`
 	Assignees *[]string `json:"assignees" doc:"All the people that it is to be assigned to."`
-	Milestone int       `json:"milestone" doc:"Number of its milestone."`
+	Milestone int       `json:"milestone" doc:"Number of its milestone, or -1 for none."`
 }
+
+const noMilestone = -1
 
 func (o *UpdateIssue) tools() []*tool {
 	granted := map[string]bool{
 		"status": o.Status.Or(false), "title": o.Title.Or(false), "body": o.Body.Or(true),
 		"labels": o.Labels.Or(true), "assignees": o.Assignees.Or(true), "milestone": o.Milestone.Or(true),
 	}
-	return define(tool{about: "Edit an issue. By default, body is appended.", on: issues(), number: "issue_number", granted: granted}, nil, o.apply)
+	return define(tool{about: "Edit an issue. The default operation is " + cmp.Or(o.Operation, "append") + ".", on: issues(), number: "issue_number", edits: true, granted: granted}, nil, o.apply)
 }
 
 func (o *UpdateIssue) apply(c *call, a *issueEdit) error {
 	// Another tool must not be the way round a list of allowed labels.
-	added := slices.DeleteFunc(slices.Clone(*cmp.Or(a.Labels, &[]string{})), func(label string) bool { return containsFold(names(c.item.Labels), label) })
+	added := slices.DeleteFunc(labelNames(*cmp.Or(a.Labels, &[]label{})), func(label string) bool { return containsFold(names(c.item.Labels), label) })
 	if err := checkLabels(cmp.Or(c.config.AddLabels, &AddLabels{}).Filter, added); err != nil {
 		return err
 	}
-	fields := append(a.fields(c, "append"), tree.S("state", a.Status))
-	for key, names := range map[string]*[]string{"labels": a.Labels, "assignees": a.Assignees} {
-		if names != nil {
-			fields = append(fields, tree.F(key, tree.Strings(*names...)))
+	fields := append(a.fields(c, cmp.Or(o.Operation, "append")), tree.S("state", a.Status))
+	if a.Labels != nil {
+		labels, err := c.labelField(*a.Labels)
+		if fields = append(fields, labels); err != nil {
+			return err
 		}
+	}
+	if a.Assignees != nil {
+		fields = append(fields, tree.F("assignees", tree.Strings(*a.Assignees...)))
 	}
 	if a.Milestone > 0 {
 		fields = append(fields, tree.F("milestone", tree.Int(a.Milestone)))
+	} else if a.Milestone == noMilestone {
+		fields = append(fields, tree.F("milestone", tree.Null()))
 	}
 	return c.do(http.MethodPatch, c.path(), fields...)
 }
@@ -123,8 +133,8 @@ type farewell struct {
 	Body prose `json:"body" doc:"A comment that says why."`
 }
 
-// close posts the agent's comment, if it may, and closes the call's item.
-func (o *Closing) close(c *call, a farewell, reason string, more ...tree.Field) error {
+// close posts the agent's comment, if it may, and then closes the call's item, if it is open.
+func (o *Closing) close(c *call, a farewell, closing func() error) error {
 	if a.Body != "" && !o.AllowBody.Or(true) {
 		c.job.Warnf("%s: the comment is left out, as allow-body is false", c.tool.name)
 	} else if a.Body != "" {
@@ -135,13 +145,14 @@ func (o *Closing) close(c *call, a farewell, reason string, more ...tree.Field) 
 	if c.item.State == "closed" {
 		return nil
 	}
-	return c.close(reason, more...)
+	return closing()
 }
 
 type closeIssueArgs struct {
 	farewell
 	StateReason string    `json:"state_reason" aw:"enum=completed|not_planned|duplicate" doc:"Why the issue ends."`
 	DuplicateOf reference `json:"duplicate_of" doc:"Number of the issue that this one duplicates."`
+	intent
 }
 
 func (o *CloseIssue) tools() []*tool {
@@ -151,19 +162,29 @@ func (o *CloseIssue) tools() []*tool {
 		}
 		return o.StateReason.permits("reason", a.StateReason)
 	}
-	return define(tool{about: "Close an issue.", on: issues(), number: "issue_number"}, check, o.apply)
+	return define(o.offer(tool{about: "Close an issue." + mention("Reasons", o.StateReason), on: issues(), number: "issue_number"}), check, o.apply)
 }
 
-func (o *CloseIssue) apply(c *call, a *closeIssueArgs) error {
-	reason := cmp.Or(a.StateReason, cmp.Or(o.StateReason...), "completed")
-	if a.DuplicateOf == "" {
-		return o.close(c, a.farewell, reason)
+func (o *CloseIssue) apply(c *call, a *closeIssueArgs) (err error) {
+	reason, original := cmp.Or(a.StateReason, cmp.Or(o.StateReason...), "completed"), &item{}
+	if len(o.StateReason) == 1 {
+		reason = o.StateReason[0]
 	}
-	_, original, err := c.issueAt(a.DuplicateOf)
-	if err != nil {
-		return err
+	if a.DuplicateOf != "" && o.StateReason.permits("reason", "duplicate") == nil {
+		reason = "duplicate"
+		if _, original, err = c.issueAt(a.DuplicateOf); err != nil {
+			return err
+		}
 	}
-	return o.close(c, a.farewell, "duplicate", tree.F("duplicate_issue_id", tree.Int(int(original.ID))))
+	return o.close(c, a.farewell, func() error {
+		if a.intent != (intent{}) { // Only GraphQL takes it.
+			return c.mutate("closeIssue", "", nil, append(c.reasons(a.intent, "isSuggestion"),
+				tree.S("issueId", c.item.NodeID), tree.S("stateReason", strings.ToUpper(reason)), tree.S("duplicateIssueId", original.NodeID))...)
+		} else if original.ID == 0 {
+			return c.close(reason)
+		}
+		return c.close(reason, tree.F("duplicate_issue_id", tree.Int(int(original.ID))))
+	})
 }
 
 func (c *call) issueAt(r reference) (repo github.Repo, issue *item, err error) {

@@ -20,6 +20,8 @@ import (
 type SetIssueType struct {
 	OnItem
 	Filter
+	Intents
+	HeadToken *tree.Node `yaml:"head-github-token" json:"-" aw:"unsupported=warn" doc:"Setting a type writes to no fork; remove the key."`
 }
 
 func (o *SetIssueType) traits(*Config) traits {
@@ -29,6 +31,7 @@ func (o *SetIssueType) traits(*Config) traits {
 // SetIssueField is the settings of set-issue-field.
 type SetIssueField struct {
 	OnItem
+	Intents
 	AllowedFields List `json:"allowed-fields,omitempty" doc:"Fields that the agent may set. Default: all."`
 }
 
@@ -38,6 +41,7 @@ func (o *SetIssueField) traits(*Config) traits {
 
 type typeArgs struct {
 	Type *string `json:"issue_type" doc:"Name of the type, or empty text to clear it."`
+	intent
 }
 
 func (o *SetIssueType) tools() []*tool {
@@ -48,15 +52,20 @@ func (o *SetIssueType) tools() []*tool {
 		return o.permits("type", List{*a.Type}.with()...)
 	}
 	apply := func(c *call, a *typeArgs) error {
-		return c.do(http.MethodPatch, c.path(), tree.F("type", cmp.Or(tree.Text(*a.Type), tree.Null())))
+		value, err := c.explained("value", *a.Type, a.intent)
+		if err != nil {
+			return err
+		}
+		return c.do(http.MethodPatch, c.path(), tree.F("type", value))
 	}
-	return define(tool{about: "Set or clear an issue's type." + mention("Types", o.Allowed), on: issues(), number: "issue_number"}, check, apply)
+	return define(o.offer(tool{about: "Set or clear an issue's type." + mention("Types", o.Allowed), on: issues(), number: "issue_number"}), check, apply)
 }
 
 type fieldArgs struct {
 	Name   string   `json:"field_name" doc:"The field's name."`
 	NodeID string   `json:"field_node_id" doc:"The field's GraphQL ID, in place of its name."`
 	Value  headline `json:"value" aw:"required" doc:"Text, a number, a date as YYYY-MM-DD, or options between commas."`
+	intent
 }
 
 func (o *SetIssueField) tools() []*tool {
@@ -67,9 +76,9 @@ func (o *SetIssueField) tools() []*tool {
 		return o.AllowedFields.permits("field", List{a.Name}.with()...)
 	}
 	apply := func(c *call, a *fieldArgs) error {
-		return c.setFields([]fieldValue{{cmp.Or(a.NodeID, a.Name), string(a.Value)}}, o.AllowedFields)
+		return c.setFields([]fieldValue{{cmp.Or(a.NodeID, a.Name), string(a.Value)}}, o.AllowedFields, a.intent)
 	}
-	return define(tool{about: "Set one of an issue's fields." + mention("Fields", o.AllowedFields), on: issues(), number: "issue_number"}, check, apply)
+	return define(o.offer(tool{about: "Set one of an issue's fields." + mention("Fields", o.AllowedFields), on: issues(), number: "issue_number"}), check, apply)
 }
 
 type fieldValue struct {
@@ -131,7 +140,7 @@ func checkDate(date string) error {
 }
 
 // setFields sets fields of the call's issue.
-func (c *call) setFields(values []fieldValue, allowed List) error {
+func (c *call) setFields(values []fieldValue, allowed List, why intent) error {
 	if len(values) == 0 {
 		return nil
 	}
@@ -151,7 +160,7 @@ func (c *call) setFields(values []fieldValue, allowed List) error {
 		if err = errors.Join(allowed.permits("field", f.Name), err); err != nil {
 			return err
 		}
-		inputs = append(inputs, tree.Map(tree.S("fieldId", f.ID), encoded))
+		inputs = append(inputs, tree.Map(append(c.reasons(why, "suggest"), tree.S("fieldId", f.ID), encoded)...))
 	}
 	return c.mutate("setIssueFieldValue", "", nil, tree.S("issueId", c.item.NodeID), tree.F("issueFields", tree.List(inputs...)))
 }

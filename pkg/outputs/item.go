@@ -115,7 +115,7 @@ func (c *call) load() (err error) {
 	switch {
 	case slices.Equal(on, pulls()):
 		err = c.api.Get(c.ctx, c.repo.Path("pulls", c.number), c.item)
-	case slices.Equal(on, discussions()) || c.event.Subject == trigger.Discussion && c.number == c.event.Number && c.repo.Is(c.event.Repo):
+	case slices.Equal(on, discussions()) || c.event.Subject == trigger.Discussion && c.isTriggering():
 		c.item, err = c.discussion(c.number)
 	default:
 		// Discussions share their numbers with issues, but not their API.
@@ -132,7 +132,7 @@ func (c *call) load() (err error) {
 		return fmt.Errorf("%s does not act on %s, such as #%d", c.tool.key, c.item.kind(), c.number)
 	}
 	c.outcome.URL, c.outcome.Number = c.item.URL, c.number
-	limits := c.tool.output.limits()
+	limits := c.tool.limits()
 	return c.item.meets(limits.RequiredLabels, limits.RequiredTitlePrefix)
 }
 
@@ -242,11 +242,15 @@ func search(all posts, limit int, match func(*item) bool) (found []*item, err er
 // once creates a post unless an earlier attempt at the job did. When an answer is lost, it looks again.
 func (c *call) once(all posts, limit int, create func() (*item, error)) (*item, error) {
 	find := func() ([]*item, error) {
-		return search(all, limit, func(post *item) bool { return strings.Contains(post.Body, c.requestMarker()) })
+		return search(all, limit, func(post *item) bool { return strings.Contains(post.Body, c.trailer()) })
 	}
-	found, err := find()
-	if err != nil {
-		return nil, err
+	var found []*item
+	var err error
+	// A tracker's token may be allowed to write and not to search, so it searches only when there can be something to find.
+	if c.tool.service == nil || c.depth() > onePage {
+		if found, err = find(); err != nil {
+			return nil, err
+		}
 	}
 	if len(found) > 0 {
 		c.job.Logf("%s: %s is from an earlier attempt", c.tool.name, found[0].URL)

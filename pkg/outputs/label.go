@@ -27,14 +27,44 @@ func (o *Labelling) traits(c *Config) traits { return traits{max: 3, scopes: o.s
 // AddLabels is the settings of add-labels.
 type AddLabels struct {
 	Labelling
-	CreateIfMissing decode.Bool `json:"create-if-missing,omitzero" doc:"Create a label that the repository lacks. Default: true."`
+	Intents
+	CreateIfMissing decode.Bool `json:"create-if-missing,omitzero" doc:"Create a label that the repository lacks."`
+	MaxLabels       decode.Int  `json:"max-labels,omitzero" aw:"min=1" doc:"Most labels in one request. Default: max."`
+	ItemSchema      *Shape      `json:"item-schema,omitempty" doc:"JSON Schema that each of a request's labels must satisfy."`
 }
 
 // RemoveLabels is the settings of remove-labels.
 type RemoveLabels struct{ Labelling }
 
 type labelArgs struct {
-	Labels []string `json:"labels" aw:"required" doc:"The labels' names."`
+	Labels []label `json:"labels" aw:"required" doc:"The labels."`
+}
+
+// label is a label's name, perhaps with the reason for it.
+type label struct {
+	Name string `json:"name" aw:"required,short" doc:"The label's name."`
+	intent
+}
+
+func labelNames(labels []label) []string {
+	var names List
+	for _, l := range labels {
+		names = append(names, l.Name)
+	}
+	return names.with()
+}
+
+// labelField returns labels as the REST API takes them.
+func (c *call) labelField(labels []label) (tree.Field, error) {
+	entries := tree.List()
+	for _, l := range labels {
+		entry, err := c.explained("name", strings.TrimSpace(l.Name), l.intent)
+		if err != nil {
+			return tree.Field{}, err
+		}
+		entries.Items = append(entries.Items, entry)
+	}
+	return tree.F("labels", entries), nil
 }
 
 // checkLabels holds labels to a filter and to GitHub's rules.
@@ -48,33 +78,57 @@ func checkLabels(filter Filter, labels []string) error {
 	return filter.permits("label", labels...)
 }
 
-func (o *Labelling) define(about string, apply func(*call, *labelArgs) error) []*tool {
-	check := func(_ *call, a *labelArgs) error {
-		if a.Labels = List(a.Labels).with(); len(a.Labels) == 0 {
+func (o *Labelling) define(about string, limit int, more func(*call, label) error, apply func(*call, *labelArgs) error) []*tool {
+	check := func(c *call, a *labelArgs) (err error) {
+		names := labelNames(a.Labels)
+		if len(names) == 0 {
 			return errors.New("labels is empty")
+		} else if limit >= 0 && len(names) > limit {
+			return fmt.Errorf("%d labels are more than the limit of %d for one request", len(names), limit)
 		}
-		if limit := o.Max.Value; limit >= 0 && len(a.Labels) > limit {
-			return fmt.Errorf("%d labels are more than the limit of %d (max)", len(a.Labels), limit)
+		for _, l := range a.Labels {
+			err = cmp.Or(err, checkLabels(o.Filter, []string{strings.TrimSpace(l.Name)}), more(c, l))
 		}
-		return checkLabels(o.Filter, a.Labels)
+		return err
 	}
 	return define(tool{about: about + mention("Labels", o.Allowed) + mention("Never", o.Blocked), on: o.subjects(), number: "item_number"}, check, apply)
 }
 
 func (o *AddLabels) tools() []*tool {
-	return o.define("Add labels to an issue, a pull request or a discussion.", func(c *call, a *labelArgs) error {
-		// GitHub creates the labels that it does not know.
-		if !o.CreateIfMissing.Or(true) {
-			if _, err := c.labelIDs(a.Labels); err != nil {
-				return err
+	about := "Add labels to an issue, a pull request or a discussion."
+	if o.ItemSchema != nil {
+		about += " Each must satisfy the JSON Schema " + jsonText(&o.ItemSchema.Node) + "."
+	}
+	check := func(c *call, l label) error {
+		return cmp.Or(o.admits(l.intent), o.ItemSchema.checkEach(c.args.Get("labels")))
+	}
+	return o.define(about, o.MaxLabels.Or(o.Max.Value), check, func(c *call, a *labelArgs) error {
+		labels, err := c.labelField(a.Labels)
+		switch {
+		case err != nil:
+			return err
+		case c.item.kind() == trigger.Discussion:
+			return c.addLabels(labelNames(a.Labels))
+		case !o.CreateIfMissing.Or(false):
+			// GitHub creates the labels that it does not know.
+			if _, err := c.labelIDs(labelNames(a.Labels)); err != nil {
+				return fmt.Errorf("%w (create-if-missing)", err)
 			}
 		}
-		return c.addLabels(a.Labels)
+		return c.do(http.MethodPost, c.path("labels"), labels)
 	})
 }
 
 func (o *RemoveLabels) tools() []*tool {
-	return o.define("Remove labels from an issue, a pull request or a discussion.", func(c *call, a *labelArgs) error { return c.removeLabels(a.Labels) })
+	check := func(_ *call, l label) error {
+		if l.Suggest {
+			return errors.New("GitHub takes no suggestion to remove a label")
+		}
+		return nil
+	}
+	return o.define("Remove labels from an issue, a pull request or a discussion.", o.Max.Value, check, func(c *call, a *labelArgs) error {
+		return c.removeLabels(labelNames(a.Labels))
+	})
 }
 
 // ReplaceLabel is the settings of replace-label.

@@ -41,6 +41,8 @@ type traits struct {
 	secret string
 	// report marks the outputs that only tell of the run. They are on by default, and the conclusion job posts them.
 	report bool
+	// service is the tracker that the output writes to, or nil for GitHub.
+	service *service
 }
 
 // Common holds the keys of every output.
@@ -51,7 +53,6 @@ type Common struct {
 	Max     decode.Int  `json:"max,omitzero" aw:"min=-1" doc:"Most requests of this kind in one run; -1 for no limit."`
 	Staged  decode.Bool `json:"staged,omitzero" doc:"Preview these writes in the run's summary instead of making them."`
 	Samples *tree.Node  `yaml:"samples" json:"-" doc:"Example requests, as a note for readers of the workflow."`
-	Intent  *tree.Node  `yaml:"issue-intent" json:"-" aw:"unsupported=warn" doc:"Changes are made without a rationale or a confidence; remove the key."`
 	Footer  Footer      `json:"footer,omitempty" doc:"Whether posts say which run wrote them: true, false, or if-body."`
 }
 
@@ -85,9 +86,18 @@ func (o OnItem) check(key string, diags *diag.List) {
 		diags.Errorf(o.At("target"), "%q is not a target of %s", o.Target, key).Fix(`use "triggering", "*", a number or an expression`)
 	}
 	for _, repo := range append([]string{o.TargetRepo}, o.AllowedRepos...) {
-		if _, err := github.ParseRepo(strings.ReplaceAll(repo, wildcard, "x")); err != nil && repo != "" && repo != wildcard && !expr.Has(repo) {
-			diags.Errorf(o.At("target-repo"), "%q in %s is not a repository", repo, key).Fix("write it as owner/name")
+		if repo != wildcard {
+			checkRepo(strings.ReplaceAll(repo, wildcard, "x"), o.Origin, "target-repo", diags)
 		}
+	}
+}
+
+func checkRepo(repo string, in decode.Origin, key string, diags *diag.List) {
+	if repo == "" || expr.Has(repo) {
+		return
+	}
+	if _, err := github.ParseRepo(repo); err != nil {
+		diags.Errorf(in.At(key), "%q is not a repository", repo).Fix("write it as owner/name")
 	}
 }
 
@@ -141,7 +151,12 @@ func (f Filter) permits(what string, names ...string) error {
 	return nil
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string {
+	if len(m) == 0 {
+		return nil // Most are empty, and an iterator would allocate.
+	}
+	return slices.Sorted(maps.Keys(m))
+}
 
 // toolName is how a key or a user's name for an output is spelled in tool calls and job names.
 func toolName(key string) string { return strings.ReplaceAll(key, "-", "_") }

@@ -36,9 +36,9 @@ func (c *Config) stagedForSure(o output) bool {
 // Permissions returns the least scopes of the safe_outputs job.
 func (c *Config) Permissions() permission.Set {
 	scopes := permission.Set{}
-	for _, o := range c.all() {
-		if t := o.traits(c); !t.report && !c.stagedForSure(o) {
-			scopes = permission.Union(scopes, t.scopes)
+	for _, e := range c.enabled {
+		if !e.report && !c.stagedForSure(e.output) {
+			scopes = permission.Union(scopes, e.scopes)
 		}
 	}
 	if c.IDToken == "write" || c.IDToken == "" && slices.ContainsFunc(c.Steps, logsInToCloud) {
@@ -55,8 +55,7 @@ func logsInToCloud(step *tree.Node) bool {
 
 // ConclusionPermissions returns the scopes that the conclusion job needs for its reports.
 func (c *Config) ConclusionPermissions() permission.Set {
-	posts := !slices.Contains(c.ReportFailureAsIssue, "false") ||
-		c.any(func(o output) bool { t := o.traits(c); return t.report && len(t.scopes) > 0 })
+	posts := !slices.Contains(c.ReportFailureAsIssue, "false") || c.Steer || c.any(func(e enabled) bool { return e.report && len(e.scopes) > 0 })
 	if !posts || c.Staged.Or(false) {
 		return nil
 	}
@@ -84,28 +83,50 @@ func (c *Config) credentials(scopes permission.Set, reports bool) (mint []*tree.
 		return token
 	}
 	shared := bind("", c.Source, scopes, defaultToken)
-	for key, o := range c.all() {
-		t, source := o.traits(c), o.common().Source
-		if t.report != reports || c.stagedForSure(o) {
+	for _, e := range c.enabled {
+		source := e.common().Source
+		if e.report != reports || e.isJob() || c.stagedForSure(e.output) {
 			continue
 		}
-		if source.Token != "" || source.App != nil || t.secret != "" && c.Token == "" && (c.App == nil || t.secret == agentSecret) {
+		if source.Token != "" || source.App != nil || e.secret != "" && c.Token == "" && (c.App == nil || e.secret == agentSecret) {
 			fallback := expr.Unwrap(shared)
-			if t.secret != "" {
-				fallback = expr.Or("secrets."+t.secret, fallback)
+			if e.secret != "" {
+				fallback = expr.Or("secrets."+e.secret, fallback)
 			}
-			bind(key, source, t.scopes, fallback)
-		} else if t.secret == agentSecret && c.App != nil {
-			bind(key, credential.Source{Token: c.Token}, nil, "")
+			bind(e.key, source, e.scopes, fallback)
+		} else if e.secret == agentSecret && c.App != nil {
+			bind(e.key, credential.Source{Token: c.Token}, nil, "")
 		}
-		if changes, ok := o.(changer); ok {
-			env = append(env, tree.S(tokenVariableOf(key+"-ci"), changes.changes().ciToken(shared)))
+		if o, ok := e.output.(changer); ok {
+			env = append(env, tree.S(tokenVariableOf(e.key+"-ci"), o.changes().ciToken(shared)))
+			if head := o.changes().headSource(); head != (credential.Source{}) {
+				bind(e.key+"-head", head, o.changes().pushScopes(), "''")
+			}
 		}
+		env = append(env, c.serviceEnv(e)...)
 	}
-	if !reports && c.assignsCopilot() && !c.Staged.Or(false) {
+	if reports || c.Staged.Or(false) {
+		return mint, env
+	}
+	if c.assignsCopilot() {
 		bind(copilot, credential.Source{}, nil, "secrets."+agentSecret)
 	}
+	if c.CreatePullRequest != nil {
+		env = append(env, tree.S(pullPolicyVariable, expr.Wrap("vars."+pullPolicyVariable)))
+	}
+	if source := c.Mentions.Source; source != (credential.Source{}) {
+		scopes := permission.Set{}
+		if len(c.Mentions.AllowedTeams) > 0 {
+			scopes = permission.Reads("members")
+		}
+		bind(mentionsKey, source, scopes, "github.token")
+	}
 	return mint, env
+}
+
+func (e enabled) isJob() bool {
+	_, is := e.output.(*Job)
+	return is
 }
 
 func tokenVariableOf(key string) string {
@@ -115,10 +136,8 @@ func tokenVariableOf(key string) string {
 // JobOutputs returns the outputs of the safe_outputs job that users' jobs and calling workflows may read.
 func (c *Config) JobOutputs() []string {
 	var names []string
-	for _, o := range c.all() {
-		if t := o.traits(c); !t.report {
-			names = append(names, t.results...)
-		}
+	for _, e := range c.enabled {
+		names = append(names, e.results...)
 	}
 	return names
 }
@@ -130,10 +149,7 @@ func (c *Config) NeedsPatch() bool {
 
 // Applies reports whether the safe_outputs job has anything to do: reports and custom jobs are dealt with elsewhere.
 func (c *Config) Applies() bool {
-	return len(c.Steps) > 0 || c.any(func(o output) bool {
-		_, custom := o.(*Job)
-		return !custom && !o.traits(c).report
-	})
+	return len(c.Steps) > 0 || c.any(func(e enabled) bool { return !e.isJob() && !e.report })
 }
 
 // ShortestExpiry returns the least time after which an item expires in the plan of a lock, or 0 if none does.

@@ -3,6 +3,7 @@ package outputs
 import (
 	"strings"
 
+	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
 )
 
@@ -33,6 +34,7 @@ type Messages struct {
 type Mentions struct {
 	decode.Origin
 	decode.Switch
+	credential.Source
 	Anyone        bool        `yaml:"-" json:"anyone,omitempty"`
 	Collaborators decode.Bool `json:"allowed-collaborators,omitzero" doc:"Allow the repository's collaborators. Default: true."`
 	Context       decode.Bool `json:"allow-context,omitzero" doc:"Allow the authors and assignees of the triggering item and of the target. Default: true."`

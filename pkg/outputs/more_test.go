@@ -159,7 +159,7 @@ actions:
 	if _, err := exec.LookPath("node"); err != nil {
 		t.Skip("node is not installed, so the script's step is not run")
 	}
-	script := strings.Replace(s.config.HandlerSteps()[0].Get("with", "script").Text(), "return count", "const count = item.count * 2; console.log(count)", 1)
+	script := strings.Replace(s.config.HandlerSteps(nil)[0].Get("with", "script").Text(), "return count", "const count = item.count * 2; console.log(count)", 1)
 	cmd := exec.Command("node", "--input-type=module", "-e", script)
 	cmd.Env = []string{"GH_AW_IDS=" + s.output("temporary_id_map"), "GH_AW_ITEMS=" + s.output("relay_tally")}
 	printed, _ := cmd.CombinedOutput()

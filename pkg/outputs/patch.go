@@ -56,7 +56,7 @@ func (o *Changes) capture(c *call, branch, subject string, continues func(*call)
 		}
 	}
 	args := []string{strings.ToLower(c.repo.String()), branch, strings.Join(known, " "), subject}
-	for _, pattern := range o.ExcludedFiles.with() {
+	for _, pattern := range o.excluded() {
 		args = append(args, ":(exclude,glob)"+pattern)
 	}
 	out, err := c.shell(o.sizeLimit(), patchScript, args...)

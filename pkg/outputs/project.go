@@ -65,7 +65,11 @@ type ProjectStatus struct {
 	Project string `json:"project,omitempty" doc:"Address of the one project to act on, beside those that the run creates. Default: any."`
 }
 
-func (o *ProjectStatus) traits(*Config) traits { return projectTraits(1) }
+func (o *ProjectStatus) traits(*Config) traits {
+	t := projectTraits(1)
+	t.scopes = permission.Writes("organization-projects")
+	return t
+}
 
 type newProjectArgs struct {
 	Title     headline `json:"title" doc:"The title. Default: that of the triggering item."`

@@ -22,8 +22,13 @@ func TestReview(t *testing.T) {
 	s.ask("create_pull_request_review_comment", `{"path": "a.txt", "line": 1, "body": "Outside the diff"}`)
 	s.ask("submit_pull_request_review", `{}`)
 	s.applyTwice()
-	s.is([]any{len(pull.Pull.Reviews), first.State}, "[2 DISMISSED]")
+	s.is([]any{len(pull.Pull.Reviews), first.State}, "[2 CHANGES_REQUESTED]")
 	s.has(pull.Pull.Reviews[1].Body, "**a.txt:1**\n\nOutside the diff")
+
+	s.run(settings)
+	s.ask("submit_pull_request_review", `{"body": "No findings."}`)
+	s.applyTwice()
+	s.is([]any{len(pull.Pull.Reviews), first.State}, "[3 DISMISSED]")
 
 	first.State = "CHANGES_REQUESTED"
 	human := &githubtest.Review{ID: 1, State: "CHANGES_REQUESTED", Body: first.Body, User: githubtest.NewUser("mona")}

@@ -19,7 +19,7 @@ type UpdatePullRequest struct {
 	Title        Grant      `json:"title,omitzero" doc:"Let the agent change the title. Default: true."`
 	Body         Grant      `json:"body,omitzero" doc:"Let the agent change the body. Default: true."`
 	UpdateBranch bool       `json:"update-branch,omitempty" doc:"Merge the base branch in first."`
-	SyncStack    *tree.Node `yaml:"sync-stack" json:"-" aw:"unsupported=warn" doc:"Only the pull request's own branch is updated; remove the key."`
+	SyncStack    *tree.Node `yaml:"sync-stack" json:"-" aw:"unsupported=warn" doc:"GitHub's API cannot update a whole stack, so only the pull request's own branch is; remove the key."`
 	Operation    string     `json:"operation,omitempty" aw:"enum=replace|append|prepend|replace-island" doc:"How the body changes unless the agent says. Default: replace."`
 }
 
@@ -43,12 +43,11 @@ func (o *ClosePullRequest) traits(*Config) traits {
 // MergePullRequest is the settings of merge-pull-request.
 type MergePullRequest struct {
 	OnItem
-	AllowedLabels   List `json:"allowed-labels,omitempty" doc:"Merge only a pull request that has one of these labels."`
 	AllowedBranches List `json:"allowed-branches,omitempty" doc:"Branches that may be merged from. Default: all."`
 }
 
 func (o *MergePullRequest) traits(*Config) traits {
-	return traits{max: 1, scopes: permission.Writes(permission.PullRequests, permission.Contents)}
+	return traits{max: 1, scopes: permission.Union(permission.Writes(permission.Contents), permission.Reads(permission.PullRequests))}
 }
 
 // MarkReadyForReview is the settings of mark-pull-request-as-ready-for-review.
@@ -81,7 +80,7 @@ type pullEdit struct {
 
 func (o *UpdatePullRequest) tools() []*tool {
 	t := onPull("Edit a pull request. The default operation is " + cmp.Or(o.Operation, "replace") + ".")
-	t.granted = map[string]bool{"title": o.Title.Or(true), "body": o.Body.Or(true), "update_branch": o.UpdateBranch}
+	t.edits, t.granted = true, map[string]bool{"title": o.Title.Or(true), "body": o.Body.Or(true), "update_branch": o.UpdateBranch}
 	return define(t, nil, o.apply)
 }
 
@@ -110,7 +109,9 @@ func (c *call) setDraft(draft bool) error {
 }
 
 func (o *ClosePullRequest) tools() []*tool {
-	return define(onPull("Close a pull request without merging it."), nil, func(c *call, a *farewell) error { return o.close(c, *a, "") })
+	return define(onPull("Close a pull request without merging it."), nil, func(c *call, a *farewell) error {
+		return o.close(c, *a, func() error { return c.close("") })
+	})
 }
 
 type readyArgs struct {
@@ -178,8 +179,6 @@ func (o *MergePullRequest) gate(c *call) error {
 		return err
 	case pull.Base.Ref == pull.Base.Repo.DefaultBranch:
 		return fmt.Errorf("#%d would merge into the default branch, which is left to people", c.number)
-	case len(o.AllowedLabels) > 0 && !slices.ContainsFunc(names(pull.Labels), o.AllowedLabels.matches):
-		return skipf("#%d has none of the allowed labels", c.number)
 	case pull.State != "open" || pull.Draft:
 		return skipf("#%d is closed or a draft", c.number)
 	case pull.MergeableState != "clean" && pull.MergeableState != "has_hooks":

@@ -11,9 +11,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/github"
+	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/sanitize"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
@@ -43,9 +45,19 @@ type CreatePullRequest struct {
 	FallbackLabels      List        `json:"fallback-labels,omitempty" doc:"Labels for a fall-back issue. Default: those of labels."`
 }
 
-func (o *CreatePullRequest) traits(*Config) traits {
-	return traits{max: 1, scopes: o.scopes(o.FallbackAsIssue.Maybe(true)), results: []string{"created_pr_number", "created_pr_url"}}
+func (o *CreatePullRequest) traits(c *Config) traits {
+	code := o.pushScopes()
+	if o.headSource() != (credential.Source{}) && !o.mergesItself() {
+		code = permission.Reads(permission.Contents)
+	}
+	reports := o.reportScopes(c, o.FallbackAsIssue.Maybe(true), c.Messages.PullRequestCreated+c.Messages.IssueCreated)
+	return traits{max: 1, scopes: permission.Union(code, reports, permission.Writes(permission.PullRequests)), results: []string{"created_pr_number", "created_pr_url"}}
 }
+
+func (o *CreatePullRequest) mergesItself() bool { return o.AutoMerge != "" && o.AutoMerge != "false" }
+
+// pullPolicyVariable is the Actions variable by which a repository, an organisation or an enterprise turns the output off.
+const pullPolicyVariable = "GH_AW_POLICY_ALLOW_CREATE_PULL_REQUEST"
 
 func (o *CreatePullRequest) resolve(c *Config, _ Context, diags *diag.List) {
 	o.settle(c, &o.Common, diags)
@@ -126,8 +138,11 @@ func (o *CreatePullRequest) base(c *call, a *pullArgs) (string, error) {
 const branchResult = "created_pr_branch"
 
 func (o *CreatePullRequest) apply(c *call, a *pullArgs) error {
+	if strings.EqualFold(strings.TrimSpace(c.job.Getenv(pullPolicyVariable)), "false") {
+		return errors.New("the Actions variable " + pullPolicyVariable + " forbids pull requests")
+	}
 	base, err := o.base(c, a)
-	if err != nil {
+	if err = errors.Join(err, o.useFork(c)); err != nil {
 		return err
 	}
 	branch := branchName(o.BranchPrefix + strings.TrimPrefix(cmp.Or(branchName(a.Branch), c.job.Workflow.ID), o.BranchPrefix))
@@ -143,7 +158,7 @@ func (o *CreatePullRequest) apply(c *call, a *pullArgs) error {
 }
 
 func (c *call) pullsFrom(branch string) posts {
-	return c.posts(github.Query(c.repo.Path("pulls"), "state", "all", "head", c.repo.Owner+":"+branch))
+	return c.posts(github.Query(c.repo.Path("pulls"), "state", "all", "head", cmp.Or(c.fork, c).repo.Owner+":"+branch))
 }
 
 func (c *call) createdPull(pull *item, branch string) {
@@ -182,16 +197,16 @@ func (o *CreatePullRequest) deliver(r *clone, a *pullArgs, base, branch string) 
 			return err
 		}
 	}
-	if err := o.mayWrite(r, base, branch); err != nil {
+	if err := o.mayWrite(r.head(), base, branch); err != nil {
 		return o.fallBack(c, a, err, "")
 	}
-	tip, err := o.publish(r, s, branch, true)
+	tip, err := o.publish(r.head(), s, branch, true)
 	if err != nil {
 		return o.fallBack(c, a, err, "")
 	}
-	pull, err := c.openPull(o.title(a.Title), o.body(c, o.describe(c, a, protected)), base, branch, o.Draft.Or(true))
+	pull, err := c.openPull(o.title(a.Title), o.body(c, o.describe(c, a, protected, s.files)), base, branch, o.Draft.Or(true))
 	if err != nil {
-		return o.fallBack(c, a, err, c.job.Getenv("GITHUB_SERVER_URL")+"/"+c.repo.String()+"/compare/"+base+"..."+branch+"?expand=1")
+		return o.fallBack(c, a, err, c.webURL()+"/compare/"+base+"..."+c.qualified(branch)+"?expand=1")
 	}
 	o.finish(c.on(pull), a, protected)
 	c.startCI(branch, tip)
@@ -218,7 +233,7 @@ var closer = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(fix(e[sd])?|close[sd]?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#\d`)
 })
 
-func (o *CreatePullRequest) describe(c *call, a *pullArgs, protected []string) prose {
+func (o *CreatePullRequest) describe(c *call, a *pullArgs, protected, files []string) prose {
 	var warning, fixes, stack string
 	if len(protected) > 0 {
 		warning = "> [!CAUTION]\n> " + c.policy().Line("Review these protected files before merging: "+strings.Join(protected, ", "))
@@ -231,14 +246,16 @@ func (o *CreatePullRequest) describe(c *call, a *pullArgs, protected []string) p
 	if earlier := o.below(c, a); earlier != nil {
 		stack = fmt.Sprint("Depends on #", earlier.outcome.Number)
 	}
-	return prose(paragraphs(warning, string(a.Body), stack, fixes))
+	return prose(paragraphs(warning, string(a.Body), o.reminder(files), stack, fixes))
 }
 
 func (c *call) openPull(title, body, base, branch string, draft bool) (*item, error) {
-	return c.once(c.pullsFrom(branch), onePage, func() (*item, error) {
-		return c.send(http.MethodPost, c.repo.Path("pulls"),
-			tree.S("title", title), tree.S("body", body), tree.S("base", base), tree.S("head", branch), tree.F("draft", tree.Bool(draft)))
-	})
+	fields := []tree.Field{tree.S("title", title), tree.S("body", body), tree.S("base", base), tree.S("head", c.qualified(branch)), tree.F("draft", tree.Bool(draft))}
+	if c.fork != nil {
+		// Only someone who can push to the fork may let maintainers do so, and this token may not be theirs.
+		fields = append(fields, tree.S("head_repo", c.fork.repo.String()), tree.F("maintainer_can_modify", tree.Bool(false)))
+	}
+	return c.once(c.pullsFrom(branch), onePage, func() (*item, error) { return c.send(http.MethodPost, c.repo.Path("pulls"), fields...) })
 }
 
 // finish does to a new pull request all that it can go without.
@@ -248,7 +265,7 @@ func (o *CreatePullRequest) finish(c *call, a *pullArgs, protected []string) {
 	c.attempt("assigning", c.assign(o.Assignees))
 	if len(protected) > 0 {
 		c.attempt("flagging protected files", c.submitReview("REQUEST_CHANGES", c.compose("A person must review the protected files that this changes."), nil))
-	} else if o.AutoMerge != "" && o.AutoMerge != "false" {
+	} else if o.mergesItself() {
 		c.attempt("turning on auto-merge", c.mutate("enablePullRequestAutoMerge", "", nil,
 			tree.S("pullRequestId", c.item.NodeID), tree.S("mergeMethod", strings.ToUpper(strings.TrimPrefix(o.AutoMerge, "true")))))
 	}

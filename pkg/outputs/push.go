@@ -9,6 +9,8 @@ import (
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/github"
+	"github.com/ghaw/gh-aw/pkg/permission"
+	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
 // PushToBranch is the settings of push-to-pull-request-branch.
@@ -21,16 +23,23 @@ type PushToBranch struct {
 	FallbackAsPullRequest decode.Bool `json:"fallback-as-pull-request,omitzero" doc:"Open a pull request to the branch when the commits no longer fit on it. Default: true."`
 	IgnoreMissingBranch   decode.Bool `json:"ignore-missing-branch-failure,omitzero" doc:"Skip the push when the branch is gone."`
 	CheckBranchProtection decode.Bool `json:"check-branch-protection,omitzero" doc:"Refuse to push to a protected branch. Default: true."`
+	MergedBaseline        *tree.Node  `yaml:"allow-merged-base-baseline" json:"-" aw:"unsupported=warn" doc:"What a merge brings in always counts towards max-patch-size; raise that instead."`
 }
 
-func (o *PushToBranch) traits(*Config) traits {
-	return traits{max: 1, scopes: o.scopes(false), results: []string{"push_commit_sha", "push_commit_url"}}
+func (o *PushToBranch) traits(c *Config) traits {
+	pulls := permission.Reads(permission.PullRequests)
+	if o.FallbackAsPullRequest.Maybe(true) || o.ExcludeLocks {
+		pulls = permission.Writes(permission.PullRequests)
+	}
+	return traits{max: 1, scopes: permission.Union(o.pushScopes(), pulls, o.reportScopes(c, false, c.Messages.CommitPushed)), results: []string{"push_commit_sha", "push_commit_url"}}
 }
 
-func (o *PushToBranch) resolve(c *Config, _ Context, diags *diag.List) { o.settle(c, &o.Common, diags) }
+func (o *PushToBranch) resolve(c *Config, _ Context, diags *diag.List) {
+	o.settle(c, &o.Common, diags)
+}
 
 type pushArgs struct {
-	Message prose  `json:"message" aw:"required" doc:"What the changes do. It is the commit message of changes that you have not committed."`
+	Message prose  `json:"message" also:"commit_message" aw:"required" doc:"What the changes do. It is the commit message of changes that you have not committed."`
 	Branch  string `json:"branch" doc:"The local branch that holds your commits. Default: the one checked out."`
 }
 
@@ -49,16 +58,22 @@ func (o *PushToBranch) tools() []*tool {
 
 func (o *PushToBranch) apply(c *call, a *pushArgs) error {
 	pull, branch := c.item, c.item.Head.Ref
+	if from := pull.Head.Repo.FullName; !strings.EqualFold(from, c.repo.String()) {
+		if o.HeadRepo == "" || !strings.EqualFold(from, o.HeadRepo) {
+			return fmt.Errorf("#%d comes from a fork, which this workflow cannot push to (head-repo)", c.number)
+		} else if err := o.useFork(c); err != nil {
+			return err
+		}
+	}
 	switch {
-	case !strings.EqualFold(pull.Head.Repo.FullName, c.repo.String()):
-		return fmt.Errorf("#%d comes from a fork, which this workflow cannot push to", c.number)
 	case branch == pull.Head.Repo.DefaultBranch:
 		return fmt.Errorf("#%d comes from the default branch, which is never pushed to", c.number)
 	case o.Branch != "" && o.Branch != triggering && o.Branch != branch:
 		return skipf("#%d does not come from the branch %q", c.number, o.Branch)
 	}
 	var about struct{ Protected bool }
-	err := c.api.Get(c.ctx, c.repo.Path("branches", github.Slashed(branch)), &about)
+	holder := cmp.Or(c.fork, c)
+	err := holder.api.Get(c.ctx, holder.repo.Path("branches", github.Slashed(branch)), &about)
 	switch {
 	case github.IsNotFound(err) && o.IgnoreMissingBranch.Or(false):
 		return skipf("the branch %q is gone", branch)
@@ -73,19 +88,21 @@ func (o *PushToBranch) apply(c *call, a *pushArgs) error {
 }
 
 func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
-	c, base := r.call, cmp.Or(o.BaseBranch, r.item.Base.Ref)
+	c, head, base := r.call, r.head(), cmp.Or(o.BaseBranch, r.item.Base.Ref)
+	// A fork's token is for its branches, and opens no pull request there.
+	mayPropose := o.FallbackAsPullRequest.Or(true) && c.fork == nil
 	commits, err := o.commits(c)
-	start, fetching := r.fetch(branch, history)
+	start, fetching := head.fetch(branch, history)
 	if err = errors.Join(err, fetching); err != nil {
 		return err
 	}
-	if sha, err := r.delivered(branch); err != nil || sha != "" {
+	if sha, err := head.delivered(branch); err != nil || sha != "" {
 		c.pushed(sha)
 		return err
 	}
 	s, misfit := r.replay(commits, start, base, o.CommitTitleSuffix)
 	if misfit != nil {
-		if len(commits[0].parents) == 0 || !o.FallbackAsPullRequest.Or(true) || !r.reaches(branch, commits[0].parents[0]) {
+		if len(commits[0].parents) == 0 || !mayPropose || !r.reaches(branch, commits[0].parents[0]) {
 			return misfit
 		}
 		if s, err = r.replay(commits, commits[0].parents[0], base, o.CommitTitleSuffix); err != nil {
@@ -106,21 +123,25 @@ func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
 	case misfit != nil:
 		return o.propose(r, a, s, misfit)
 	}
-	tip, err := o.publish(r, s, branch, false)
+	tip, err := o.publish(head, s, branch, false)
 	if err != nil {
-		if moved, _ := r.fetch(branch, history); moved != start && moved != tip && o.FallbackAsPullRequest.Or(true) {
+		if moved, _ := head.fetch(branch, history); moved != start && moved != tip && mayPropose {
 			return o.propose(r, a, s, err)
 		}
 		return err
 	}
 	c.pushed(tip)
 	c.startCI(branch, tip)
+	if c.remark = o.reminder(s.files); c.remark != "" {
+		_, err := c.comment(c.compose(prose(c.remark)), "")
+		c.attempt("saying that locks were left out", err)
+	}
 	c.announce(c.config.Messages.CommitPushed, "Commit pushed: {commit_url}", "commit_sha", tip, "short_sha", tip[:7], "commit_url", c.outcome.URL)
 	return nil
 }
 
 func (c *call) pushed(sha string) {
-	c.outcome.URL = c.job.Getenv("GITHUB_SERVER_URL") + "/" + c.repo.String() + "/commit/" + sha
+	c.outcome.URL = cmp.Or(c.fork, c).webURL() + "/commit/" + sha
 	c.result("push_commit_sha", sha)
 	c.result("push_commit_url", c.outcome.URL)
 }

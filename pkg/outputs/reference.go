@@ -1,6 +1,7 @@
 package outputs
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,7 +29,7 @@ func (r reference) temporary() string {
 // resolve returns where a reference points. Before anything is created, a temporary ID gives the number 0.
 func (c *call) resolve(r reference) (github.Repo, int, error) {
 	// An item of the call's repository may also be written as owner/name#1, or by its address.
-	r = reference(strings.TrimPrefix(strings.TrimPrefix(string(r), c.repo.String()+"#"), c.job.Getenv("GITHUB_SERVER_URL")+"/"+c.repo.String()+"/issues/"))
+	r = reference(strings.TrimPrefix(strings.TrimPrefix(string(r), c.repo.String()+"#"), c.webURL()+"/issues/"))
 	id := r.temporary()
 	if id == "" {
 		number, err := strconv.Atoi(strings.TrimPrefix(string(r), "#"))
@@ -37,17 +38,25 @@ func (c *call) resolve(r reference) (github.Repo, int, error) {
 		}
 		return c.repo, number, nil
 	}
-	made := c.made[id]
+	made, err := c.madeUnder(id, func(made Applied) bool { return made.Number > 0 })
+	if err != nil || made.Number == 0 {
+		return c.repo, 0, err
+	}
+	repo, err := github.ParseRepo(made.Repo)
+	return repo, made.Number, err
+}
+
+// madeUnder returns what was created under a temporary ID, if it suits. Before anything is created, that is nothing, and no error.
+func (c *call) madeUnder(id string, suits func(Applied) bool) (Applied, error) {
 	switch {
 	case c.client == nil || c.staged(c.tool.output):
-		return c.repo, 0, nil
-	case made.Number > 0:
-		repo, err := github.ParseRepo(made.Repo)
-		return repo, made.Number, err
+		return Applied{}, nil
+	case suits(c.made[id]):
+		return c.made[id], nil
 	case slices.ContainsFunc(c.accepted, func(other *call) bool { return other.id == id && c.staged(other.tool.output) }):
-		return c.repo, 0, skipf("%s was only previewed", id)
+		return Applied{}, skipf("%s was only previewed", id)
 	}
-	return c.repo, 0, fmt.Errorf("no item was created under the temporary_id %s", id)
+	return Applied{}, fmt.Errorf("no item was created under the temporary_id %s", id)
 }
 
 // substitute replaces each #aw_NAME in text by a reference to what was created under it, or by its address.
@@ -57,8 +66,8 @@ func (c *call) substitute(text string) string {
 		switch {
 		case !ok || match[0] != '#':
 			return match
-		case made.Number == 0 || made.Type == "add_comment":
-			return made.URL
+		case made.Number == 0 || made.Type == "add_comment" || c.tool.service != nil:
+			return cmp.Or(made.URL, made.ID)
 		case strings.EqualFold(made.Repo, c.repo.String()):
 			return fmt.Sprint("#", made.Number)
 		}

@@ -46,7 +46,7 @@ type Incomplete struct{ Complaint }
 func (o *Incomplete) traits(*Config) traits { return reportTraits(0, o.CreateIssue.Maybe(true)) }
 
 type noopArgs struct {
-	Message prose `json:"message" aw:"required" doc:"What you looked at, and why nothing needs doing."`
+	Message prose `json:"message" also:"reason summary details text note status" aw:"required" doc:"What you looked at, and why nothing needs doing."`
 }
 
 func (o *Noop) tools() []*tool {

@@ -33,7 +33,7 @@ type SubmitReview struct {
 	OnItem
 	Reviewing
 	AllowedEvents  List `json:"allowed-events,omitempty" aw:"enum=APPROVE|COMMENT|REQUEST_CHANGES" doc:"Verdicts that the agent may give. Default: all."`
-	SupersedeOlder bool `json:"supersede-older-reviews,omitempty" doc:"Dismiss the requests for changes that earlier runs made."`
+	SupersedeOlder bool `json:"supersede-older-reviews,omitempty" doc:"After a review with no findings, dismiss the requests for changes that earlier runs made."`
 }
 
 func (o *SubmitReview) traits(*Config) traits {
@@ -80,7 +80,7 @@ func (o *CreateReviewComment) tools() []*tool {
 
 type verdictArgs struct {
 	Body  prose  `json:"body" doc:"The summary, in Markdown."`
-	Event string `json:"event" aw:"enum=APPROVE|REQUEST_CHANGES|COMMENT" doc:"The verdict. Default: COMMENT."`
+	Event string `json:"event" also:"action" aw:"enum=APPROVE|REQUEST_CHANGES|COMMENT" doc:"The verdict. Default: COMMENT."`
 }
 
 func (o *SubmitReview) tools() []*tool {
@@ -125,7 +125,7 @@ func (r *review) submit() error {
 		}
 		err = c.submitReview(r.verdict.Event, c.compose(prose(c.policy().Text(paragraphs(texts...)))), nil)
 	}
-	if settings, ok := c.tool.output.(*SubmitReview); ok && err == nil && settings.SupersedeOlder {
+	if settings, ok := c.tool.output.(*SubmitReview); ok && err == nil && settings.SupersedeOlder && r.verdict.Event != "REQUEST_CHANGES" && len(r.comments) == 0 {
 		c.attempt("dismissing older reviews", c.dismiss("A later review replaces this one.", func(old *item) bool {
 			return old.State == "CHANGES_REQUESTED" && old.bears(cmp.Or(c.callerMarker(), c.authorMarker())) && !strings.Contains(old.Body, c.requestMarker())
 		}))
@@ -137,7 +137,7 @@ func (c *call) submitReview(event, body string, comments []*lineArgs) error {
 	path := c.repo.Path("pulls", c.number, "reviews")
 	// Lines are numbered as in the commit that the agent saw, which may no longer be the last.
 	commit := c.item.Head.SHA
-	if c.number == c.event.Number && c.repo.Is(c.event.Repo) {
+	if c.isTriggering() {
 		commit = cmp.Or(c.event.Payload.Get("pull_request", "head", "sha").Text(), commit)
 	}
 	commit = cmp.Or(cmp.Or(c.config.SubmitReview, &SubmitReview{}).CommitID, cmp.Or(c.config.CreateReviewComment, &CreateReviewComment{}).CommitID, commit)
@@ -180,15 +180,17 @@ func (o *DismissReview) traits(*Config) traits {
 }
 
 type dismissArgs struct {
-	ReviewID      int64 `json:"review_id" doc:"The review's ID. Default: every request for changes."`
-	Justification prose `json:"justification" aw:"required" doc:"Why it no longer holds."`
+	ReviewID      reference `json:"review_id" doc:"The review's ID, or auto for every approval and request for changes. Default: every request for changes."`
+	Author        string    `json:"author" doc:"Dismiss only the reviews of this login."`
+	Justification prose     `json:"justification" aw:"required" doc:"Why it no longer holds."`
 }
 
 func (o *DismissReview) tools() []*tool {
 	return define(onPull("Dismiss a review that an agentic workflow submitted. A person's review cannot be dismissed."), nil, func(c *call, a *dismissArgs) error {
 		return c.dismiss(string(a.Justification), func(review *item) bool {
-			chosen := review.ID == a.ReviewID && review.State == "APPROVED" || cmp.Or(a.ReviewID, review.ID) == review.ID && review.State == "CHANGES_REQUESTED"
-			return chosen && review.bears("<!-- gh-aw-workflow-id: ")
+			named := a.ReviewID == "auto" || string(a.ReviewID) == fmt.Sprint(review.ID)
+			chosen := named && review.State == "APPROVED" || (named || a.ReviewID == "") && review.State == "CHANGES_REQUESTED"
+			return chosen && strings.EqualFold(cmp.Or(a.Author, review.User.Login), review.User.Login) && review.bears("<!-- gh-aw-workflow-id: ")
 		})
 	})
 }

@@ -13,9 +13,11 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/permission"
+	"github.com/ghaw/gh-aw/pkg/sanitize"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -23,6 +25,12 @@ import (
 type CreateScanningAlert struct {
 	InRepo
 	Driver string `json:"driver,omitempty" doc:"Name of the tool that the alerts are listed under. Default: the workflow's name."`
+	QueueTarget
+}
+
+// QueueTarget holds a key that only the workers of upstream's work queue use.
+type QueueTarget struct {
+	TargetRef *tree.Node `yaml:"target-ref" json:"-" aw:"unsupported=error" doc:"The upload is for the ref that the run is on; remove the key."`
 }
 
 func (o *CreateScanningAlert) traits(*Config) traits {
@@ -50,7 +58,7 @@ type alertArgs struct {
 	File     string `json:"file" aw:"required" doc:"The file, from the root of the repository."`
 	Line     int    `json:"line" aw:"required" doc:"The line."`
 	Column   int    `json:"column" doc:"The column."`
-	Severity string `json:"severity" aw:"required,enum=error|warning|info|note" doc:"How serious it is."`
+	Severity string `json:"severity" also:"level" aw:"required,enum=error|warning|info|note" doc:"How serious it is."`
 	Message  prose  `json:"message" aw:"required" doc:"What is wrong, and how to put it right."`
 	Rule     string `json:"ruleIdSuffix" doc:"A name for the kind of finding, in letters, digits, - and _."`
 }
@@ -122,6 +130,42 @@ func (o *CreateCheckRun) tools() []*tool {
 			tree.S("status", "completed"), tree.S("conclusion", a.Conclusion), tree.S("details_url", c.job.RunURL()),
 			tree.F("output", tree.Map(tree.S("title", string(a.Title)), tree.S("summary", string(a.Summary)), tree.S("text", string(a.Text)))))
 		c.outcome.URL = cmp.Or(made, &item{}).URL
+		return err
+	})
+}
+
+// Autofix is the settings of autofix-code-scanning-alert.
+type Autofix struct{ Common }
+
+func (o *Autofix) traits(*Config) traits {
+	return traits{max: 10, scopes: permission.Writes(permission.SecurityEvents)}
+}
+
+type autofixArgs struct {
+	Alert       int    `json:"alert_number" aw:"required,min=1" doc:"The alert's number."`
+	Description prose  `json:"fix_description" aw:"required" doc:"What is wrong, and how the fix puts it right."`
+	Code        string `json:"fix_code" aw:"required" doc:"The corrected code."`
+}
+
+// No API takes a fix for an alert: GitHub only writes its own. An issue would tell every reader of a flaw that
+// only maintainers can see, so the agent's fix goes no further than the run.
+func (o *Autofix) tools() []*tool {
+	check := func(_ *call, a *autofixArgs) error {
+		if length := utf8.RuneCountInString(string(a.Description) + a.Code); length > sanitize.DefaultLimit/2 {
+			return fmt.Errorf("the fix has %d characters; shorten it to %d", length, sanitize.DefaultLimit/2)
+		}
+		return nil
+	}
+	about := "Propose a fix for a code scanning alert. It is shown in the run's summary, and GitHub is asked to attach a fix of its own to the alert."
+	return define(tool{about: about, relays: true}, check, func(c *call, a *autofixArgs) error {
+		c.outcome.URL = fmt.Sprint(c.webURL(), "/security/code-scanning/", a.Alert)
+		policy := c.policy()
+		policy.AnyAddressInCode = true // Without its addresses, the code would be wrong.
+		c.remark = paragraphs(fmt.Sprintf("### The agent's fix for [alert %d](%s)", a.Alert, c.outcome.URL), string(a.Description), policy.Text(fence(a.Code)))
+		err := c.api.Do(c.ctx, http.MethodPost, c.repo.Path("code-scanning", "alerts", a.Alert, "autofix"), nil, nil)
+		if github.Status(err) == http.StatusUnprocessableEntity {
+			return skipf("GitHub has no fix of its own for alert %d: %v", a.Alert, err)
+		}
 		return err
 	})
 }

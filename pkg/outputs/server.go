@@ -68,7 +68,7 @@ func (s *session) receive(ctx context.Context, t *tool, arguments json.RawMessag
 	if len(arguments) > maxArguments || len(arguments) > 0 && json.Unmarshal(arguments, args) != nil || args.IsScalar() || args.Is(tree.ListKind) {
 		return "", errors.New("the arguments must be a JSON object of at most 1 MB")
 	}
-	request := tree.Map(append([]tree.Field{tree.S(typeKey, t.kind)}, args.Without(typeKey).Fields...)...)
+	request := tree.Map(append([]tree.Field{tree.S(typeKey, t.kind)}, t.respell(args).Without(typeKey).Fields...)...)
 	if t.name != t.kind {
 		request = tree.Map(tree.S(typeKey, t.kind), tree.S(workflowKey, t.name), tree.F("inputs", args.Without()))
 	}
@@ -100,6 +100,7 @@ func (c *Config) Instructions() string {
 	if c.NeedsPatch() {
 		text += " To deliver changes to files, commit them to a local branch first and do not push."
 	}
+	text += c.steeringInstructions()
 	if c.Noop != nil {
 		text += " If no write is called for, call `noop` and say why."
 	} else if c.CreateIssue != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/plan"
 	"github.com/ghaw/gh-aw/pkg/runtime/event"
@@ -57,11 +58,19 @@ func newSession(j *job.Job) (*session, error) {
 	// A network that is open to all says nothing about where readers may be sent.
 	reachable := slices.DeleteFunc(network.Allowed, func(entry string) bool { return entry == wildcard })
 	s.domains = sandbox.Domains(slices.Concat(reachable, s.config.AllowedDomains, []string{hostOf(j.Getenv("GITHUB_SERVER_URL"))}))
-	for key, o := range s.config.all() {
-		o.common().Max.Value, o.common().Max.Set = o.common().Max.Or(cmp.Or(o.traits(s.config).max, -1)), true
-		for _, t := range o.tools() {
-			t.key, t.output, t.name = key, o, cmp.Or(t.name, toolName(key))
+	data, err := s.config.Data.shape()
+	if err != nil {
+		return nil, fmt.Errorf("reading safe-outputs.data: %w", err)
+	}
+	s.config.index()
+	for _, e := range s.config.enabled {
+		e.common().Max = decode.IntOf(e.common().Max.Or(cmp.Or(e.max, -1)))
+		for _, t := range e.tools() {
+			t.enabled, t.name = e, cmp.Or(t.name, toolName(e.key))
 			t.kind = cmp.Or(t.kind, t.name)
+			if t.hasBody() {
+				t.data = data
+			}
 			s.tools = append(s.tools, t)
 		}
 	}
@@ -86,8 +95,13 @@ type call struct {
 	item   *item
 	// id is the temporary ID of what the call creates, and attachment the name of its file.
 	id, attachment string
-	// reply is added to what the agent is told.
-	reply string
+	// reply is added to what the agent is told, and remark to the job's summary.
+	reply, remark string
+
+	// fork is the call as it acts on head-repo, when its branch is there.
+	fork *call
+	// spare is an issue to rewrite, in place of opening one.
+	spare *item
 
 	// api acts with the output's token, and key tells the request from all others, in every attempt at the job.
 	api     *github.Client
@@ -112,20 +126,25 @@ func numberKeys() []string {
 // locate finds a request's tool and target, and holds it to the limits that all outputs share.
 func (s *session) locate(ctx context.Context, request *tree.Node) (*call, error) {
 	kind := toolName(request.Get(typeKey).Text())
-	i := slices.IndexFunc(s.tools, func(t *tool) bool {
-		return t.kind == kind && (t.name == kind || t.name == toolName(request.Get(workflowKey).Text()))
-	})
-	if i < 0 {
+	named := toolName(request.Get(workflowKey).Text())
+	found := slices.DeleteFunc(slices.Clone(s.tools), func(t *tool) bool { return t.kind != kind || t.name != kind && named != "" && t.name != named })
+	if len(found) > 1 {
+		return nil, fmt.Errorf("%s is needed to say which workflow is meant", workflowKey)
+	} else if len(found) == 0 {
 		return nil, fmt.Errorf("%.60q is not an output that this workflow enables", kind)
 	}
-	t := s.tools[i]
+	t := found[0]
+	request = t.respell(request)
 	c := &call{session: s, ctx: ctx, tool: t, request: request.With(typeKey, tree.String(kind)), args: request.Without(typeKey)}
 	used := len(slices.DeleteFunc(slices.Clone(s.accepted), func(other *call) bool { return other.tool.output != t.output }))
-	if limit := t.output.common().Max.Value; limit >= 0 && used >= limit {
+	if limit := t.common().Max.Value; limit >= 0 && used >= limit {
 		return nil, fmt.Errorf("the limit of %d for %s is reached (max)", limit, t.key)
 	}
 	if t.name != t.kind {
-		c.args = request.Get("inputs").Without()
+		c.args, c.request = request.Get("inputs").Without(), c.request.With(workflowKey, tree.String(t.name))
+	}
+	if t.data != nil {
+		c.args = c.args.Without(dataKey)
 	}
 	// These label data for upstream's gateway, and prompts written for it may still pass them.
 	c.take("secrecy", "integrity")
@@ -164,7 +183,7 @@ func (c *call) chooseID() error {
 
 // chooseRepo returns the repository that a request names, or the default, if the output may write there.
 func (c *call) chooseRepo(name string) (github.Repo, error) {
-	limits := c.tool.output.limits()
+	limits := c.tool.limits()
 	home := cmp.Or(strings.TrimPrefix(limits.TargetRepo, wildcard), c.event.Repo.String())
 	if owner, _, _ := strings.Cut(home, "/"); name != "" && !strings.Contains(name, "/") {
 		name = owner + "/" + name
@@ -214,6 +233,9 @@ func (c *call) check() (err error) {
 		return err
 	}
 	if err = c.sanitize(); err != nil {
+		return err
+	}
+	if err = c.appendData(); err != nil {
 		return err
 	}
 	if c.effect, err = c.tool.bind(c); err == nil {

@@ -35,10 +35,13 @@ func (s *session) callerMarker() string {
 }
 
 // requestMarker is in the post that this call makes, and runMarker starts that of every call of the run.
-func (c *call) requestMarker() string { return marker("request", c.key) }
+func (c *call) requestMarker() string { return "<!-- " + c.trailer() + " -->" }
 func (s *session) runMarker() string {
 	return "<!-- gh-aw-request: " + s.job.Getenv("GITHUB_RUN_ID") + "-"
 }
+
+// trailer is the marker where nothing can be hidden: in a commit's message, and outside GitHub.
+func (c *call) trailer() string { return "gh-aw-request: " + c.key }
 
 // values returns what templates may name.
 func (s *session) values(more ...string) map[string]string {
@@ -60,6 +63,9 @@ func (s *session) values(more ...string) map[string]string {
 		values["triggering_type"] = strings.ReplaceAll(strings.TrimSuffix(string(s.event.Subject), "s"), "-", " ")
 	}
 	s.addUsage(values)
+	values["agent_ai_credits_formatted"] = values["ai_credits_formatted"]
+	// Nothing is posted after a finding, and the jobs that post do not learn what detection cost.
+	more = append([]string{"detection_conclusion", "", "detection_reason", "", "evals_ai_credits_formatted", "", "threat_detection_ai_credits_formatted", ""}, more...)
 	for pair := range slices.Chunk(more, 2) {
 		values[pair[0]] = pair[1]
 	}
@@ -94,8 +100,8 @@ func (s *session) addUsage(values map[string]string) {
 func (c *call) attributed(text string) string {
 	messages, values := c.config.Messages, c.values()
 	footer := cmp.Or(messages.Footer, "> Written by [{workflow_name}]({run_url}), an AI workflow.")
-	if c.job.Workflow.Source != "" && messages.FooterInstall != "" {
-		footer += "\n>\n" + messages.FooterInstall
+	if c.job.Workflow.Source != "" {
+		footer += "\n>\n" + cmp.Or(messages.FooterInstall, "> To use it in your own repository, run `gh aw add {workflow_source}`.")
 	}
 	style := cmp.Or(c.tool.output.common().Footer, Footer(strconv.FormatBool(c.config.Footer.Or(true))))
 	if style == "false" || style == "none" || style == "if-body" && text == "" {
@@ -105,7 +111,7 @@ func (c *call) attributed(text string) string {
 	if shown, err := strconv.ParseBool(disclosure); err == nil {
 		disclosure = map[bool]string{true: "> An AI wrote this, in [{workflow_name}]({run_url})."}[shown]
 	}
-	return paragraphs(Render(disclosure, values), Render(messages.BodyHeader, values), text, Render(footer, values))
+	return paragraphs(Render(disclosure, values), Render(messages.BodyHeader, values), text, Render(c.config.BodyFooter, values), Render(footer, values))
 }
 
 // compose returns the whole of a new post: the text, attributed and marked, with more lines before the markers.

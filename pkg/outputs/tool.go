@@ -38,20 +38,26 @@ type tool struct {
 
 	// granted, on a tool that edits, says which of its arguments the workflow allows. It does not list those that always are.
 	granted map[string]bool
+	// edits refuses a request that gives nothing to change.
+	edits bool
+	// builtIn marks a tool whose arguments may also be spelled as upstream's prompts and models do.
+	builtIn bool
+	// data, unless nil, is what the argument of that name must satisfy.
+	data *jsonschema.Resolved
 
 	params []param
 	// bind decodes and checks the arguments, and returns the effect.
 	bind func(c *call) (effect func() error, err error)
 
-	key    string
-	output output
+	enabled
 }
 
-// Arguments of these types are sanitised, as Markdown, as one line, or as text that may be JSON.
+// Arguments of these types are sanitised: as text that may be JSON, as Markdown, as one line, or as lines that nothing renders.
 type (
 	datum    string
 	prose    string
 	headline string
+	plain    string
 )
 
 // param is one argument of a tool.
@@ -60,12 +66,14 @@ type param struct {
 	schema   *jsonschema.Schema
 	required bool
 	goType   reflect.Type
+	// also lists its other names, from the tag of that name.
+	also []string
 }
 
 // define completes a tool whose arguments are the fields of A, tagged as for [decode]. Either function may be nil.
 // check must need no network, and may normalise the arguments.
 func define[A any](t tool, check, apply func(*call, *A) error) []*tool {
-	t.params = paramsOf(reflect.TypeFor[A]())
+	t.params, t.builtIn = paramsOf(reflect.TypeFor[A]()), true
 	t.bind = func(c *call) (func() error, error) {
 		var args A
 		var problems diag.List
@@ -101,7 +109,7 @@ func paramsOf(t reflect.Type) (params []param) {
 		}
 		options := field.Tag.Get("aw")
 		_, choices, _ := strings.Cut(options, "enum=")
-		p := param{name: name, schema: schemaOf(field.Type), required: strings.Contains(options, "required"), goType: field.Type}
+		p := param{name: name, schema: schemaOf(field.Type), required: strings.Contains(options, "required"), goType: field.Type, also: strings.Fields(field.Tag.Get("also"))}
 		p.schema.Description, p.schema.Enum = field.Tag.Get("doc"), enum(strings.FieldsFunc(choices, func(r rune) bool { return r == '|' }))
 		params = append(params, p)
 	}
@@ -123,6 +131,9 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 	case reflect.Slice:
 		return &jsonschema.Schema{Type: "array", Items: schemaOf(t.Elem())}
 	case reflect.Struct:
+		if t == reflect.TypeFor[label]() {
+			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, objectOf(paramsOf(t))}}
+		}
 		return objectOf(paramsOf(t))
 	case reflect.Map:
 		return &jsonschema.Schema{Type: "object"}
@@ -150,7 +161,7 @@ func objectOf(params []param) *jsonschema.Schema {
 
 // schema returns the tool's own arguments, and those of the shared ones that the settings give a use to.
 func (t *tool) schema() *jsonschema.Schema {
-	params, limits := slices.DeleteFunc(slices.Clone(t.params), t.withholds), t.output.limits()
+	params, limits := slices.DeleteFunc(slices.Clone(t.params), t.withholds), t.limits()
 	add := func(name, about string, goType reflect.Type) {
 		params = append(params, param{name: name, schema: schemaOf(goType)})
 		params[len(params)-1].schema.Description = about
@@ -165,6 +176,11 @@ func (t *tool) schema() *jsonschema.Schema {
 		add("temporary_id", "A name for the new item: aw_ and 3 to 12 letters or digits. Other requests can give it as a number, or write #aw_NAME in text.",
 			reflect.TypeFor[string]())
 	}
+	if t.data != nil {
+		shape := *t.data.Schema()
+		shape.Description = cmp.Or(shape.Description, "A record for programs to read. It is added to the body as JSON.")
+		params = append(params, param{name: dataKey, schema: &shape})
+	}
 	return objectOf(params)
 }
 
@@ -175,7 +191,7 @@ func (t *tool) withholds(p param) bool {
 
 // description adds the limits to what the tool does, so that the agent need not find them by failing.
 func (t *tool) description() string {
-	text, limits := t.about, t.output.limits()
+	text, limits := t.about, t.limits()
 	if limit := limits.Max.Or(-1); limit >= 0 {
 		text += fmt.Sprintf(" Calls allowed: %d.", limit)
 	}
@@ -189,9 +205,9 @@ func (t *tool) description() string {
 
 func (t *tool) target() string {
 	if t.anywhere {
-		return cmp.Or(t.output.limits().Target, wildcard)
+		return cmp.Or(t.limits().Target, wildcard)
 	}
-	return cmp.Or(t.output.limits().Target, triggering)
+	return cmp.Or(t.limits().Target, triggering)
 }
 
 // mention returns a sentence of a description, or "" when there are no names to list.
@@ -202,8 +218,32 @@ func mention(what string, names List) string {
 	return " " + what + ": " + strings.Join(names.with(), ", ") + "."
 }
 
-// tidy repairs the slips that models make with arguments: null for absent, and the case of a choice. It refuses what is not granted.
+// respell gives arguments their proper names: item_number for itemNumber, and those that the tag "also" lists.
+func (t *tool) respell(args *tree.Node) *tree.Node {
+	if !t.builtIn {
+		return args
+	}
+	fold := func(name string) string { return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name)) }
+	known := slices.Clone(t.params)
+	for _, name := range append(numberKeys(), idKey) {
+		known = append(known, param{name: name})
+	}
+	for _, field := range args.Entries() {
+		i := slices.IndexFunc(known, func(p param) bool { return fold(p.name) == fold(field.Key) || slices.Contains(p.also, field.Key) })
+		if i >= 0 && args.Get(known[i].name) == nil {
+			args = args.Without(field.Key).With(known[i].name, field.Value)
+		}
+	}
+	return args
+}
+
+// tidy repairs the slips that models make with arguments: null for absent, the case of a choice, and labels between commas.
+// It refuses what is not granted.
 func (t *tool) tidy(args *tree.Node) (*tree.Node, error) {
+	// Null takes an issue out of its milestone, unless it comes from a model that writes null for all that it leaves alone.
+	if nulls := slices.DeleteFunc(slices.Clone(args.Fields), func(f tree.Field) bool { return !f.Value.Is(tree.NullKind) }); t.edits && len(nulls) == 1 && nulls[0].Key == "milestone" {
+		args = args.With("milestone", tree.Int(noMilestone))
+	}
 	for _, p := range t.params {
 		value := args.Get(p.name)
 		switch {
@@ -213,6 +253,8 @@ func (t *tool) tidy(args *tree.Node) (*tree.Node, error) {
 			args = args.Without(p.name)
 		case t.withholds(p) && value != nil:
 			return nil, fmt.Errorf("this workflow does not let %s change %s", t.name, p.name)
+		case value.Is(tree.StringKind) && p.name == "labels" && t.builtIn:
+			args = args.With(p.name, tree.Strings(List(strings.Split(value.Value, ",")).with()...))
 		case value.Is(tree.StringKind):
 			if i := slices.IndexFunc(p.schema.Enum, func(choice any) bool { return strings.EqualFold(choice.(string), value.Value) }); i >= 0 {
 				args = args.With(p.name, tree.String(p.schema.Enum[i].(string)))
@@ -222,7 +264,7 @@ func (t *tool) tidy(args *tree.Node) (*tree.Node, error) {
 			}
 		}
 	}
-	if t.granted != nil && len(args.Without("operation").Fields) == 0 && !t.granted["update_branch"] {
+	if t.edits && len(args.Without("operation", "id").Fields) == 0 && !t.granted["update_branch"] {
 		return nil, errors.New("the request changes nothing")
 	}
 	return args, nil

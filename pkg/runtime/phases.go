@@ -32,6 +32,7 @@ func Phases() []Phase {
 		{"experiments", "Choose a variant of each experiment", experiment.Pick},
 		{"skill", "Fetch one entry of skills", skill.Fetch},
 		{"prompt", "Write the agent's prompt", activation.Prompt},
+		{"steer", "Open the issue in which people steer the run", outputs.Steer},
 		{"budget", "Check the AI credits that the last day has used", activation.Budget},
 
 		// The agent and detection jobs.

@@ -103,6 +103,14 @@ func (m merger) topLevel(field tree.Field) rule {
 	return deep
 }
 
+// paragraphs adds a text to what other files have given.
+func paragraphs(have, add *tree.Node) *tree.Node {
+	if have.Text() == "" || have.Equal(add) || !add.IsScalar() {
+		return first(have, add)
+	}
+	return have.WithText(have.Value + "\n\n" + add.Value)
+}
+
 func keep(have, _ *tree.Node) *tree.Node { return have }
 
 func first(have, add *tree.Node) *tree.Node {
@@ -279,6 +287,10 @@ func (m merger) safeOutput(field tree.Field) rule {
 		return concat
 	case "allowed-domains", "needs":
 		return union
+	case "body-footer":
+		return paragraphs
+	case "data":
+		return first
 	case "threat-detection", "messages", "env":
 		return deep
 	case "mentions", "github-app", "environment", "noop", "report-missing-tool", "report-missing-data", "report-incomplete":

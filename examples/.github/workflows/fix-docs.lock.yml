@@ -251,6 +251,7 @@ jobs:
       - name: Apply safe outputs
         id: process_safe_outputs
         env:
+          GH_AW_POLICY_ALLOW_CREATE_PULL_REQUEST: ${{ vars.GH_AW_POLICY_ALLOW_CREATE_PULL_REQUEST }}
           GH_AW_TOKEN: ${{ secrets.GH_AW_GITHUB_TOKEN || secrets.GITHUB_TOKEN }}
           GH_AW_TOKEN_CREATE_PULL_REQUEST_CI: ${{ secrets.GH_AW_CI_TRIGGER_TOKEN }}
         run: gh-aw runtime apply

@@ -21,6 +21,16 @@ func (r *Repo) Dir() string {
 	return r.dir
 }
 
+// Fork returns a new repository with the same main branch. As on GitHub, it can read all the objects of its parent, later ones too.
+func (r *Repo) Fork(name string) *Repo {
+	fork := r.server.AddRepo(name)
+	if err := os.WriteFile(filepath.Join(fork.Dir(), "objects", "info", "alternates"), []byte(filepath.Join(r.Dir(), "objects")), 0o600); err != nil {
+		r.server.t.Error(err)
+	}
+	fork.Git("update-ref", "refs/heads/main", r.Resolve("main"))
+	return fork
+}
+
 func gitEnv() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",

@@ -214,7 +214,7 @@ func edit(c *Call, issue *Issue) (problem string) {
 	in := struct {
 		Title, Body, State string
 		StateReason        string `json:"state_reason"`
-		Labels, Assignees  []string
+		Labels, Assignees  choices
 	}{Title: issue.Title, Body: issue.Body, State: issue.State, StateReason: issue.StateReason}
 	c.Decode(&in)
 	switch {

@@ -1,6 +1,8 @@
 package githubtest
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -29,6 +31,28 @@ func (i *Issue) LabelNames() (names []string) {
 		names = append(names, label.Name)
 	}
 	return names
+}
+
+// choices are the labels or logins of a request, each a name or an object. One that is only suggested is left out.
+type choices []string
+
+func (c *choices) UnmarshalJSON(data []byte) error {
+	var entries []json.RawMessage
+	err := json.Unmarshal(data, &entries)
+	*c = choices{}
+	for _, entry := range entries {
+		var choice struct {
+			Name, Login string
+			Suggest     bool
+		}
+		if json.Unmarshal(entry, &choice.Name) != nil {
+			err = errors.Join(err, json.Unmarshal(entry, &choice))
+		}
+		if !choice.Suggest {
+			*c = append(*c, choice.Name+choice.Login)
+		}
+	}
+	return err
 }
 
 func findLabel(labels []Label, name string) int {
@@ -69,7 +93,7 @@ func (s *Server) labelRoutes() {
 	s.HandleIssue("GET"+onIssue, func(c *Call, issue *Issue) Answer { return OK(Page(c, issue.Labels)) })
 	for _, method := range []string{http.MethodPost, http.MethodPut} {
 		s.HandleIssue(method+onIssue, func(c *Call, issue *Issue) Answer {
-			var in struct{ Labels []string }
+			var in struct{ Labels choices }
 			if c.Decode(&in); method == http.MethodPost {
 				in.Labels = append(issue.LabelNames(), in.Labels...)
 			}

@@ -74,11 +74,11 @@ func (s *Server) pullRoutes() {
 
 func listPulls(c *Call) Answer {
 	// GitHub ignores a head filter that lacks its "owner:".
-	_, head, _ := strings.Cut(c.Query.Get("head"), ":")
+	owner, head, _ := strings.Cut(c.Query.Get("head"), ":")
 	base := c.Query.Get("base")
 	var pulls []any
 	for _, issue := range listIssues(c) {
-		if pull := issue.Pull; pull != nil && cmp.Or(head, pull.Head) == pull.Head && cmp.Or(base, pull.Base) == pull.Base {
+		if pull := issue.Pull; pull != nil && (head == "" || head == pull.Head && owner == cmp.Or(pull.Fork, c.Repo).Owner) && cmp.Or(base, pull.Base) == pull.Base {
 			pulls = append(pulls, c.Repo.PullJSON(issue))
 		}
 	}
@@ -88,18 +88,21 @@ func listPulls(c *Call) Answer {
 func createPull(c *Call) Answer {
 	var in struct {
 		Head, Base string
+		HeadRepo   string `json:"head_repo"`
 		Draft      bool
 	}
 	c.Decode(&in)
-	in.Head = strings.TrimPrefix(in.Head, c.Repo.Owner+":")
-	issue := Issue{User: NewUser(Bot), Pull: &Pull{Head: in.Head, Base: in.Base, Draft: in.Draft}}
-	head, base := c.Repo.Resolve("refs/heads/"+in.Head), c.Repo.Resolve("refs/heads/"+in.Base)
+	fork := c.Server.Repo(in.HeadRepo)
+	holder := cmp.Or(fork, c.Repo)
+	in.Head = strings.TrimPrefix(in.Head, holder.Owner+":")
+	issue := Issue{User: NewUser(Bot), Pull: &Pull{Head: in.Head, Base: in.Base, Draft: in.Draft, Fork: fork}}
+	head, base := holder.Resolve("refs/heads/"+in.Head), c.Repo.Resolve("refs/heads/"+in.Base)
 	switch problem := edit(c, &issue); {
 	case problem != "":
 		return Invalid(problem)
 	case head == "" || base == "":
 		return Invalid("head or base is invalid")
-	case c.Repo.Git("rev-list", base+".."+head) == "":
+	case holder.Git("rev-list", base+".."+head) == "":
 		return Invalid("No commits between " + in.Base + " and " + in.Head)
 	}
 	for _, other := range c.Repo.Issues {

@@ -40,6 +40,7 @@ func (s *Server) AddRepo(fullName string) *Repo {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	repo := &Repo{Repo: name, ID: s.NextID(), Roles: map[string]string{}, server: s}
+	repo.labels([]string{"bug"}) // One of those that GitHub gives a new repository.
 	s.repos[strings.ToLower(fullName)] = repo
 	return repo
 }

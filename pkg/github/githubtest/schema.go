@@ -81,7 +81,7 @@ func (s *Server) check(r Request) {
 // misspelled field or parameter. The error matches [fs.ErrNotExist] when the schemas are not installed.
 func Check(r Request) error {
 	if r.Path == "/graphql" {
-		return checkGraphQL(parseGraphQL(r.Body))
+		return checkGraphQL(parseGraphQL(r.Body), r.Header.Get("GraphQL-Features"))
 	}
 	op, err := findOperation(r)
 	if err != nil {
@@ -116,7 +116,7 @@ func Check(r Request) error {
 	return content.Schema.check("body", body)
 }
 
-func checkGraphQL(request graphQLRequest) error {
+func checkGraphQL(request graphQLRequest, features string) error {
 	schema, err := graphQLSchema()
 	if err != nil {
 		return err
@@ -130,6 +130,11 @@ func checkGraphQL(request graphQLRequest) error {
 	}
 	var variables map[string]any
 	_ = json.Unmarshal(request.Variables, &variables) // Without variables, the required ones are reported.
+	// GitHub's guide to assigning Copilot documents this field, which only the header adds to the schema.
+	input, _ := variables["input"].(map[string]any)
+	if assignment, ok := input["agentAssignment"].(map[string]any); ok && strings.Contains(features, "coding_agent_model_selection") {
+		delete(assignment, "model")
+	}
 	_, err = validator.VariableValues(schema, document.Operations[0], variables)
 	return err
 }
