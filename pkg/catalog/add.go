@@ -101,8 +101,14 @@ func (a *adder) addSpec(ctx context.Context, text string) error {
 		return errors.New("a name can be given to one workflow only")
 	}
 	for _, o := range found {
+		if isActions(o.path) && o.repo != nil {
+			if err := a.addActions(o); err != nil {
+				return err
+			}
+			continue
+		}
 		for i := range max(a.options.Number, 1) {
-			name, number := cmp.Or(strings.TrimSuffix(a.options.Name, ".md"), project.ID(o.path)), 0
+			name, number := cmp.Or(strings.TrimSuffix(a.options.Name, ".md"), o.name, project.ID(o.path)), 0
 			if a.options.Number > 1 {
 				name, number = fmt.Sprint(name, "-", i+1), i+1
 			}
@@ -131,10 +137,12 @@ func (a *adder) add(ctx context.Context, o origin, to string, number int) error 
 	} else if !isMarkdown(o.path) {
 		return errors.New("a workflow's file ends in .md")
 	}
+	skills := o.skills
 	o, err := a.redirected(ctx, o, false)
 	if err != nil {
 		return err
 	}
+	o.skills = skills
 	b, err := a.download(o, to)
 	if err != nil {
 		return err
@@ -159,6 +167,20 @@ func (a *adder) add(ctx context.Context, o origin, to string, number int) error 
 		}
 	}
 	return nil
+}
+
+// addActions copies a package's plain Actions workflow, which has no source and is not compiled.
+func (a *adder) addActions(o origin) error {
+	to := path.Join(a.Dir, o.name+".yml")
+	content, err := o.read(o.path)
+	existing, _ := a.draft.ReadFile(to) // One that cannot be read differs.
+	if err = cmp.Or(err, CheckName(o.name)); err != nil || a.has(to) && same(existing, content) {
+		return err
+	} else if a.has(to) && !a.options.Force {
+		return fmt.Errorf(`%s exists: replace it with "gh aw add --force"`, to)
+	}
+	a.notef("Copied %s, a plain Actions workflow: read it before you push.", to)
+	return a.put(to, content)
 }
 
 // adapt makes the changes that the options ask for, and records the source.

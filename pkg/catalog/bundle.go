@@ -24,9 +24,14 @@ const (
 	imported
 	// A resource is copied as it is, as is a plain Actions workflow that the agent may start.
 	resource
+	// A skillPart is a file in the folder of a skill. It is copied as it is too.
+	skillPart
 	// A worker is an agentic workflow that the agent may start. It has a bundle and a source of its own.
 	worker
 )
+
+// maxParts bounds the files of a bundle.
+const maxParts = workflow.MaxImports
 
 // part is one file of a bundle.
 type part struct {
@@ -51,12 +56,13 @@ type bundle struct {
 func gather(o origin, to string) *bundle {
 	b := &bundle{origin: o, base: path.Dir(o.path), dir: path.Dir(to), parts: map[string]*part{}}
 	b.take(main, o.path, to)
+	b.giveSkills(to)
 	return b
 }
 
 // installed returns the bundle of a file in a checkout's workflow folder.
 func installed(files fs.FS, dir, file string) *bundle {
-	b := &bundle{origin: origin{read: reader(files)}, base: dir, dir: dir, parts: map[string]*part{}}
+	b := &bundle{origin: local(files, true), base: dir, dir: dir, parts: map[string]*part{}}
 	b.take(main, file, file)
 	return b
 }
@@ -78,8 +84,8 @@ func (b *bundle) take(r role, from, to string) {
 	}
 	content, err := b.origin.read(from)
 	switch {
-	case len(b.parts) > workflow.MaxImports:
-		err = fmt.Errorf("it needs more than %d files", workflow.MaxImports)
+	case len(b.parts) > maxParts:
+		err = fmt.Errorf("it needs more than %d files", maxParts)
 	case strings.EqualFold(to, project.ConfigPath) || strings.HasSuffix(strings.ToLower(to), project.LockSuffix):
 		err = fmt.Errorf("it would bring %s, and settings and locks are never taken from elsewhere", from)
 	}
@@ -88,7 +94,7 @@ func (b *bundle) take(r role, from, to string) {
 		return
 	}
 	p := &part{role: r, from: from, content: content}
-	if b.parts[to] = p; r == resource || r == worker {
+	if b.parts[to] = p; r != main && r != imported {
 		return
 	}
 	lines := slices.Collect(strings.Lines(source.Normalize(content)))
@@ -97,8 +103,14 @@ func (b *bundle) take(r role, from, to string) {
 			lines[reference.Line-1] = rename(lines[reference.Line-1], reference.Name, name)
 		}
 	}
+	root := frontmatter(content)
+	for _, name := range localSkills(root) {
+		if folder := b.takeSkills(skillFolder(name.Value)); folder != "" && folder != skillFolder(name.Value) {
+			lines[name.Pos.Line-1] = rename(lines[name.Pos.Line-1], name.Value, folder)
+		}
+	}
 	p.content = []byte(strings.Join(lines, ""))
-	b.takeCompanions(from, frontmatter(content))
+	b.takeCompanions(from, root)
 }
 
 // rename replaces a name in a line, where it is not the end of a longer one.
@@ -122,6 +134,11 @@ func (b *bundle) place(from string) string {
 		return from
 	}
 	return ""
+}
+
+// shared returns where the copy goes of something from outside the origin's workflow folder.
+func (b *bundle) shared(from string) string {
+	return path.Join(b.dir, "shared", strings.TrimPrefix(from, "."))
 }
 
 // follow takes the file that a reference means, and returns the name by which it is reached once installed.
@@ -149,7 +166,7 @@ func (b *bundle) follow(from, to string, r workflow.Reference) string {
 	case r.Merged && found.repo != nil && found.repo.Host == "":
 		return found.spec(found.commit)
 	default:
-		target = path.Join(b.dir, "shared", strings.TrimPrefix(found.path, "."))
+		target = b.shared(found.path)
 	}
 	if b.take(imported, found.path, target); slices.Contains(workflow.Candidates(b.dir, to, r.Name), target) {
 		return r.Name

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -47,7 +46,7 @@ func (r *Report) String() string {
 	for _, d := range r.Diagnostics.Sorted() {
 		text.WriteString(d.Render(""))
 	}
-	for _, file := range r.Written {
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(r.Written))) {
 		text.WriteString("Wrote " + file + "\n")
 	}
 	for _, file := range r.Removed {
@@ -62,10 +61,11 @@ func (r *Report) String() string {
 // save writes files to the checkout, all or none.
 func (r *Report) save(p *project.Project, files ...project.File) error {
 	changed, err := p.Write(files...)
+	slices.Sort(changed)
 	for _, file := range files {
-		if slices.Contains(changed, file.Path) && file.Content == nil {
+		if _, saved := slices.BinarySearch(changed, file.Path); saved && file.Content == nil {
 			r.Removed = append(r.Removed, file.Path)
-		} else if slices.Contains(changed, file.Path) {
+		} else if saved {
 			r.Written = append(r.Written, file.Path)
 		}
 	}
@@ -108,7 +108,7 @@ func (s *session) put(name string, content []byte) error {
 		return fmt.Errorf("%s is outside the workflow folder %s", name, s.Dir)
 	}
 	for at := name; at != s.Dir; at = path.Dir(at) {
-		if s.isLink(at) {
+		if s.checkout.IsLink(at) {
 			return fmt.Errorf("%s is a symbolic link, and nothing is written through one: replace it with what it points to, or remove it", at)
 		} else if info, err := s.draft.Stat(at); err == nil && info.IsDir() == (at == name) {
 			return fmt.Errorf("cannot write %s, since %s is in the way: move or remove it", name, at)
@@ -116,11 +116,6 @@ func (s *session) put(name string, content []byte) error {
 	}
 	_, err := s.draft.Write(project.File{Path: name, Content: content})
 	return err
-}
-
-func (s *session) isLink(name string) bool {
-	info, err := os.Lstat(filepath.Join(s.checkout.Dir, name))
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
 func within(dir, name string) bool {

@@ -12,14 +12,12 @@ import (
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
-	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/project"
-	"github.com/ghaw/gh-aw/pkg/source"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
 )
 
-const manifestName = "aw.yml"
+var errNoWorkflow = errors.New("no workflow was found there")
 
 // findRemote returns the workflows that a spec names.
 func (s *session) findRemote(ctx context.Context, spec Spec) ([]origin, error) {
@@ -31,10 +29,10 @@ func (s *session) findRemote(ctx context.Context, spec Spec) ([]origin, error) {
 	paths := []string{name}
 	switch {
 	case path.Base(name) == "*":
-		return o.discover(ctx, path.Dir(name))
+		return o.discover(path.Dir(name))
 	case !isMarkdown(name):
-		if manifest, err := o.read(path.Join(name, manifestName)); err == nil {
-			return s.unpack(ctx, o, manifest)
+		if _, err := o.read(path.Join(name, manifestName)); err == nil {
+			return s.unpack(o)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		} else if name == "" || !bare {
@@ -47,7 +45,7 @@ func (s *session) findRemote(ctx context.Context, spec Spec) ([]origin, error) {
 	found, err := o.first(paths...)
 	if errors.Is(err, fs.ErrNotExist) {
 		remedy := "check the name and the ref"
-		known, _ := o.list(ctx, ".") // Only for the suggestion.
+		known, _ := o.workflows(".") // Only for the suggestion.
 		if nearest := diag.Nearest(project.ID(name), strings.Split(names(known), ", ")); nearest != "" && nearest != project.ID(name) {
 			remedy = fmt.Sprintf("did you mean %q?", nearest)
 		}
@@ -56,56 +54,29 @@ func (s *session) findRemote(ctx context.Context, spec Spec) ([]origin, error) {
 	return []origin{found}, err
 }
 
-// unpack returns the workflows of the package whose folder is o's path.
-func (s *session) unpack(ctx context.Context, o origin, data []byte) (found []origin, err error) {
-	var diags diag.List
-	name := path.Join(o.path, manifestName)
-	manifest := tree.Parse([]byte(source.Normalize(data)), name, 1, &diags)
-	switch version := manifest.Get("manifest-version").Text(); {
-	case diags.HasErrors():
-		return nil, fmt.Errorf("%s: %s", diags[0].Pos, diags[0].Message)
-	case version != "" && version != "1":
-		return nil, fmt.Errorf("%s has manifest-version %.20q, and only 1 is known: add its workflows one by one", name, version)
-	}
-	for _, field := range manifest.Without("manifest-version", "name", "emoji", "description", "license", "files", "includes").Entries() {
-		s.notef("%s: %s is not supported, and was ignored.", name, field.Key)
-	}
-	for _, entry := range slices.Concat(manifest.Get("files").Elements(), manifest.Get("includes").Elements()) {
-		file := entry.Text()
-		if isPlainPath(file) && isMarkdown(file) && (within("workflows", file) || within(project.DefaultWorkflowDir, file)) {
-			found = append(found, o.sibling(path.Join(o.path, file)))
-		} else {
-			s.notef("%s: %q is not a Markdown file under workflows/ or .github/workflows/, and was left out.", entry.Pos, file)
-		}
-	}
-	if len(found) == 0 {
-		return o.discover(ctx, o.path)
-	}
-	return found, nil
-}
-
-// list returns the Markdown files in the workflow folders below root.
-func (o origin) list(ctx context.Context, root string) (files []string, err error) {
+// workflows returns the Markdown files in the workflow folders below root.
+func (o origin) workflows(root string) (files []string, err error) {
 	dirs := []string{path.Join(root, "workflows"), path.Join(root, project.DefaultWorkflowDir)}
 	if path.Base(root) == "workflows" {
 		dirs = []string{root}
 	}
+	seen := map[string]bool{}
 	for _, dir := range dirs {
-		var entries []struct{ Type, Name string }
-		if err := o.repo.client.Get(ctx, github.Query(o.repo.Path("contents", github.Slashed(dir)), "ref", o.commit), &entries); err != nil && !github.IsNotFound(err) {
+		names, _, err := o.list(dir)
+		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			if entry.Type == "file" && isMarkdown(entry.Name) && !slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == entry.Name }) {
-				files = append(files, path.Join(dir, entry.Name))
+		for _, name := range names {
+			if isMarkdown(name) && !seen[name] {
+				files, seen[name] = append(files, path.Join(dir, name)), true
 			}
 		}
 	}
 	return files, nil
 }
 
-func (o origin) discover(ctx context.Context, root string) ([]origin, error) {
-	files, err := o.list(ctx, root)
+func (o origin) discover(root string) ([]origin, error) {
+	files, err := o.workflows(root)
 	if err != nil {
 		return nil, err
 	}
@@ -119,14 +90,19 @@ func (o origin) offered(files []string) (found []origin, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if root := frontmatter(content); isWorkflow(root) && root.Get("redirect") == nil && !isPrivate(root) {
+		if isOffered(content) {
 			found = append(found, o.sibling(file))
 		}
 	}
 	if len(found) == 0 {
-		return nil, errors.New("no workflow was found there")
+		return nil, errNoWorkflow
 	}
 	return found, nil
+}
+
+func isOffered(content []byte) bool {
+	root := frontmatter(content)
+	return isWorkflow(root) && root.Get("redirect") == nil && !isPrivate(root)
 }
 
 func isWorkflow(root *tree.Node) bool {
@@ -139,6 +115,7 @@ func isPrivate(root *tree.Node) bool { return root.Get("private").Text() == "tru
 func (s *session) findLocal(pattern string, confined bool) ([]origin, error) {
 	files := fs.FS(s.checkout)
 	name, err := s.checkout.Rel(pattern)
+	inside := err == nil
 	if err != nil && !confined {
 		if pattern, err = filepath.Abs(pattern); err != nil {
 			return nil, err
@@ -154,7 +131,7 @@ func (s *session) findLocal(pattern string, confined bool) ([]origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := origin{path: filepath.ToSlash(name), read: reader(files)}
+	o := local(files, inside).sibling(filepath.ToSlash(name))
 	if !strings.Contains(o.path, "*") {
 		return []origin{o}, nil
 	}
@@ -165,11 +142,26 @@ func (s *session) findLocal(pattern string, confined bool) ([]origin, error) {
 	return o.offered(slices.DeleteFunc(matches, func(name string) bool { return !isMarkdown(name) }))
 }
 
-func reader(files fs.FS) func(string) ([]byte, error) {
-	return func(name string) ([]byte, error) {
+// local returns the origin of files on this machine.
+func local(fsys fs.FS, isCheckout bool) origin {
+	read := func(name string) ([]byte, error) {
 		if !within(".", name) {
 			return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 		}
-		return fs.ReadFile(files, name)
+		return fs.ReadFile(fsys, name)
 	}
+	return origin{isCheckout: isCheckout, read: read, list: func(dir string) (files, folders []string, err error) {
+		if info, err := fs.Stat(fsys, dir); err != nil || !info.IsDir() {
+			return nil, nil, nil //nolint:nilerr // It is no folder.
+		}
+		entries, err := fs.ReadDir(fsys, dir)
+		for _, e := range entries {
+			if e.IsDir() && e.Name() != ".git" {
+				folders = append(folders, e.Name())
+			} else if e.Type().IsRegular() {
+				files = append(files, e.Name())
+			}
+		}
+		return files, folders, err
+	}}
 }

@@ -1,10 +1,9 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
-	_ "embed" // For the templates.
+	_ "embed" // For the template.
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,24 +11,19 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/compile"
 	"github.com/ghaw/gh-aw/pkg/engine"
+	"github.com/ghaw/gh-aw/pkg/fix"
 	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/project"
 )
 
-var (
-	//go:embed templates/guide.md
-	guide string
-	//go:embed templates/copilot-setup-steps.yml
-	setupTemplate string
-)
+//go:embed templates/copilot-setup-steps.yml
+var setupTemplate string
 
 const (
 	serverName = "github-agentic-workflows"
-	skillPath  = ".github/skills/agentic-workflows/SKILL.md"
-	agentPath  = ".github/agents/agentic-workflows.md"
+	// editorPath turns on completions in Markdown, where Copilot has them off by default.
+	editorPath = ".vscode/settings.json"
 	setupPath  = project.DefaultWorkflowDir + "/copilot-setup-steps.yml"
-	// guideMark is in a guide for as long as it is ours to replace.
-	guideMark = "<!-- gh aw refreshes this file."
 )
 
 // InitOptions say what a repository is set up with.
@@ -74,8 +68,12 @@ func Init(p *project.Project, options InitOptions) (*Report, error) {
 		run    func() error
 	}{
 		{true, s.seedSchedules},
-		{!options.NoSkill, func() error { return s.writeGuide(skillPath) }},
-		{!options.NoAgent && copilot, func() error { return s.writeGuide(agentPath) }},
+		{!options.NoSkill, func() error { return s.writeGuide(fix.SkillPath) }},
+		{!options.NoAgent && copilot, func() error { return s.writeGuide(fix.AgentPath) }},
+		{copilot && !s.has(editorPath), func() error {
+			_, err := s.setJSON(editorPath, []string{"github.copilot.enable", "markdown"}, true)
+			return err
+		}},
 		{!options.NoMCP, func() error { return s.configureHosts(options) }},
 		{!options.NoMCP && copilot, s.addSetupSteps},
 	} {
@@ -88,7 +86,7 @@ func Init(p *project.Project, options InitOptions) (*Report, error) {
 	}
 	var files []project.File
 	for _, file := range s.draft.Pending() {
-		if s.isLink(file.Path) {
+		if s.checkout.IsLink(file.Path) {
 			s.notef("Left %s alone, since it is a symbolic link.", file.Path)
 		} else {
 			files = append(files, file)
@@ -117,8 +115,8 @@ func (s *session) seedSchedules() error {
 
 func (s *session) writeGuide(name string) error {
 	old, err := s.draft.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) || bytes.Contains(old, []byte(guideMark)) {
-		_, err = s.draft.Write(project.File{Path: name, Content: savedLike(old, []byte(guide))})
+	if errors.Is(err, fs.ErrNotExist) || err == nil {
+		_, err = s.draft.Write(project.File{Path: name, Content: fix.Guide(old)})
 	}
 	return err
 }

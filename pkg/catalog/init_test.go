@@ -7,6 +7,7 @@ import (
 
 	"github.com/rhysd/actionlint"
 
+	"github.com/ghaw/gh-aw/pkg/fix"
 	"github.com/ghaw/gh-aw/pkg/version"
 )
 
@@ -23,6 +24,7 @@ func TestInitWorksOfflineAndCanBeRepeated(t *testing.T) {
 	contains(t, w.init(InitOptions{NoMCP: true}), "!mcp.json", "!setup-steps", "!error")
 	contains(t, w.init(InitOptions{}), "Wrote .github/mcp.json", "!aw.json")
 	contains(t, compact(w.read(".github/mcp.json")), `{"mcpServers":{"github-agentic-workflows":{"type":"local","command":"gh","args":["aw","mcp-server"],"tools":["compile",`)
+	contains(t, compact(w.read(editorPath)), `{"github.copilot.enable":{"markdown":true}}`)
 	contains(t, w.read(".gitattributes"), ".github/workflows/*.lock.yml linguist-generated=true\n")
 	w.expect("aw.json", "{\n  \"schedule-seed\": \"acme/app\"\n}\n")
 	w.expect("copilot-setup-steps.yml", "actions/setup-go@", "install -y gh", "gh extension install "+version.Repository()+" --pin v1.2.0")
@@ -39,12 +41,17 @@ func TestInitKeepsWhatTheUserHas(t *testing.T) {
 	w := newWorld(t)
 	const setup = "# Mine.\r\n---\r\non: push\r\njobs:\r\n  copilot-setup-steps:\r\n    runs-on: big\r\n    steps:\r\n    - uses: actions/setup-go@v5 # Why.\r\n"
 	w.save(".github/mcp.json", "\ufeff{\r\n\t// Why.\r\n\t\"mcpServers\": {\r\n\t\t\"mine\": {\"url\": \"x\"},\r\n\t}\r\n}\r\n", ".gitattributes", "*.png binary",
-		dir+"aw.json", "{\n    \"strict\": true\n}", setupPath, setup+"  other:\r\n    runs-on: x", skillPath, "My own skill.\n")
+		dir+"aw.json", "{\n    \"strict\": true\n}", setupPath, setup+"  other:\r\n    runs-on: x", fix.SkillPath, "My own skill.\n")
 	contains(t, w.init(InitOptions{}), "!error", "!SKILL")
 	contains(t, w.read(".github/mcp.json"), "\ufeff{\r\n\t// Why.\r\n\t\"mcpServers\": {\r\n\t\t\"github-agentic-workflows\": {\r\n\t\t\t\"type\"", "},\r\n\t\t\"mine\": {\"url\": \"x\"},\r\n\t}\r\n}\r\n")
 	contains(t, w.read(".gitattributes"), "*.png binary\n.github")
 	w.expect("aw.json", "{\n    \"schedule-seed\": ", ",\n    \"strict\": true\n}")
 	w.expect("copilot-setup-steps.yml", setup+"    - name: Install the GitHub CLI\r\n", "--pin v1.2.0\r\n  other:\r\n", "!Set up Go")
+	w = newWorld(t)
+	w.save(dir+"aw.json", `{ "strict": true }`, ".github/mcp.json", `{"mcpServers":{}}`, editorPath, "{}")
+	contains(t, w.init(InitOptions{}), "!settings.json")
+	w.expect("aw.json", `{ "schedule-seed": "`, `", "strict": true }`, "!\n")
+	contains(t, w.read(".github/mcp.json"), `{"mcpServers":{`, `"github-agentic-workflows": {`)
 	for name, text := range map[string]string{".github/mcp.json": `{"mcpServers": []}`, dir + "aw.json": "{", setupPath: "on: push\n"} {
 		w := newWorld(t)
 		w.save(name, text)
@@ -85,13 +92,13 @@ func TestRemoveKeepsWhatOthersNeed(t *testing.T) {
 
 func TestUpgradeChangesEverythingOrNothing(t *testing.T) {
 	w := newWorld(t)
-	w.save(dir+"a.md", flow("timeout_minutes: 5\n", "A."), dir+"b.md", flow("no-such-key: 1\n", "B."), skillPath, guideMark+" -->\nOld.\n")
+	w.save(dir+"a.md", flow("timeout_minutes: 5\n", "A."), dir+"b.md", flow("no-such-key: 1\n", "B."), fix.SkillPath, "<!-- gh aw refreshes this file. -->\nOld.\n")
 	upgrade := func() string {
 		return outcome(Upgrade(t.Context(), w.Project, UpgradeOptions{Options: Options{Getenv: os.Getenv}}))
 	}
 	w.refuses("would not compile", upgrade)
 	w.edit("b.md", "no-such-key: 1\n", "")
-	contains(t, upgrade(), "timeout-minutes-migration", "Wrote "+skillPath, "!"+agentPath, "!error")
+	contains(t, upgrade(), "timeout-minutes-migration", "Wrote "+fix.SkillPath, "!"+fix.AgentPath, "!error")
 	w.expect("a.md", "timeout-minutes: 5")
 	w.check()
 	contains(t, upgrade(), "Nothing had to change.")

@@ -31,7 +31,7 @@ func (s *session) setJSON(name string, keys []string, value any, replaceable ...
 		return false, fmt.Errorf("%s is not JSON (%s): correct it, or remove it", name, strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	// The file's first indented line shows its style.
-	unit, at, isNew := "  ", &root, false
+	unit, at, isNew, inline := "  ", &root, false, false
 	if _, rest, _ := strings.Cut(text, "{\n"); strings.IndexAny(rest, " \t") == 0 {
 		unit = rest[:len(rest)-len(strings.TrimLeft(rest, " \t"))]
 	}
@@ -42,7 +42,8 @@ func (s *session) setJSON(name string, keys []string, value any, replaceable ...
 		}
 		next := at.Find("/" + key)
 		if isNew = next == nil; isNew {
-			next = addMember(object, key, strings.Repeat(unit, depth), unit)
+			inline = inline || len(object.Members) > 0 && !bytes.ContainsRune(hujson.Value{Value: object}.Pack(), '\n')
+			next = addMember(object, key, "\n"+strings.Repeat(unit, depth), unit, inline)
 		}
 		at = next
 	}
@@ -53,20 +54,31 @@ func (s *session) setJSON(name string, keys []string, value any, replaceable ...
 	if !replace {
 		return holds(at, value), nil
 	}
-	encoded, _ := json.MarshalIndent(value, strings.Repeat(unit, len(keys)), unit) // Our own values always encode,
-	parsed, _ := hujson.Parse(encoded)                                             // and parse.
+	encoded, _ := json.MarshalIndent(value, strings.Repeat(unit, len(keys)), unit) // Our own values always encode.
+	if inline {
+		encoded, _ = json.Marshal(value)
+	}
+	parsed, _ := hujson.Parse(encoded) // They parse too.
 	at.Value = parsed.Value
-	_, err = s.draft.Write(project.File{Path: name, Content: savedLike(old, root.Pack())})
+	_, err = s.draft.Write(project.File{Path: name, Content: source.SavedLike(old, root.Pack())})
 	return true, err
 }
 
-// addMember adds an empty object. It goes first, where no comment or comma has to move for it.
-func addMember(object *hujson.Object, key, indent, unit string) *hujson.Value {
-	if len(object.Members) == 0 && len(bytes.TrimSpace(object.AfterExtra)) == 0 {
-		object.AfterExtra = hujson.Extra("\n" + indent)
+// addMember adds an empty object. It goes first, where no comment or comma has to move for it. An inline one starts no line.
+func addMember(object *hujson.Object, key, indent, unit string, inline bool) *hujson.Value {
+	before := indent + unit
+	switch {
+	case inline && len(object.Members) > 0:
+		first := &object.Members[0].Name
+		before = strings.Repeat(" ", len(first.BeforeExtra)-len(bytes.TrimLeft(first.BeforeExtra, " ")))
+		first.BeforeExtra = append(hujson.Extra(" "), first.BeforeExtra[len(before):]...)
+	case inline:
+		before = ""
+	case len(object.Members) == 0 && len(bytes.TrimSpace(object.AfterExtra)) == 0:
+		object.AfterExtra = hujson.Extra(indent)
 	}
 	object.Members = append([]hujson.ObjectMember{{
-		Name:  hujson.Value{BeforeExtra: hujson.Extra("\n" + indent + unit), Value: hujson.String(key)},
+		Name:  hujson.Value{BeforeExtra: hujson.Extra(before), Value: hujson.String(key)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
 	}}, object.Members...)
 	return &object.Members[0].Value

@@ -39,7 +39,7 @@ func merge(ctx context.Context, local, base, incoming []byte) (merged []byte, co
 	case same(base, incoming) || same(local, incoming):
 		return local, false, nil
 	case same(local, base):
-		return savedLike(local, incoming), false, nil
+		return source.SavedLike(local, incoming), false, nil
 	case slices.ContainsFunc([][]byte{local, base, incoming}, isBinary):
 		return nil, false, errors.New("it is not text, and both you and its source have changed it: remove yours to take the new one")
 	}
@@ -57,25 +57,11 @@ func merge(ctx context.Context, local, base, incoming []byte) (merged []byte, co
 		"-L", localLabel, "-L", "base (original)", "-L", "new (upstream)", "local", "base", "incoming")
 	// The exit status counts conflicts up to 127.
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 && hasConflict(merged) {
-		return savedLike(local, merged), true, nil
+		return source.SavedLike(local, merged), true, nil
 	} else if err != nil {
 		return nil, false, fmt.Errorf("merging: %w", err)
 	}
-	return savedLike(local, merged), false, nil
-}
-
-// savedLike gives a text the line ends and byte order mark of the file that it replaces.
-func savedLike(old, content []byte) []byte {
-	if isBinary(content) {
-		return content
-	}
-	if bytes.Contains(old, []byte("\r\n")) {
-		content = []byte(strings.ReplaceAll(source.Normalize(content), "\n", "\r\n"))
-	}
-	if mark := []byte("\ufeff"); bytes.HasPrefix(old, mark) {
-		content = slices.Concat(mark, bytes.TrimPrefix(content, mark))
-	}
-	return content
+	return source.SavedLike(local, merged), false, nil
 }
 
 // distance counts the lines that only one of two texts has.

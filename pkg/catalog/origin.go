@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,8 +24,13 @@ type repository struct {
 	// commits is by ref, and files by commit and path. A file that does not exist is nil.
 	commits  map[string]string
 	files    map[string][]byte
+	folders  map[string][]entry
 	releases []release
+	listed   bool
 }
+
+// entry is a file or folder in a folder of a repository.
+type entry struct{ Type, Name string }
 
 func (s *session) repository(remote github.Remote) (*repository, error) {
 	key := strings.ToLower(remote.String())
@@ -37,7 +43,7 @@ func (s *session) repository(remote github.Remote) (*repository, error) {
 		if client.APIURL() == github.ForUser(s.Getenv, "").APIURL() {
 			remote.Host = ""
 		}
-		s.repositories[key] = &repository{Remote: remote, client: client, commits: map[string]string{}, files: map[string][]byte{}}
+		s.repositories[key] = &repository{Remote: remote, client: client, commits: map[string]string{}, files: map[string][]byte{}, folders: map[string][]entry{}}
 	}
 	return s.repositories[key], nil
 }
@@ -70,6 +76,13 @@ func (r *repository) commit(ctx context.Context, ref string) (commit string, err
 type origin struct {
 	path string
 	read func(name string) ([]byte, error)
+	// list returns the names in a folder. One that does not exist has none.
+	list func(dir string) (files, folders []string, err error)
+	// name and skills are what a package adds: the workflow's name once installed, and folders that go with it.
+	name   string
+	skills []string
+	// isCheckout is set for a file of the checkout that it is added to.
+	isCheckout bool
 	// repo is nil for a local file.
 	repo   *repository
 	commit string
@@ -78,7 +91,25 @@ type origin struct {
 }
 
 func (r *repository) at(ctx context.Context, commit, name, follows string) origin {
-	return origin{path: name, repo: r, commit: commit, follows: follows, read: func(name string) ([]byte, error) {
+	list := func(dir string) (files, folders []string, err error) {
+		entries, known := r.folders[commit+dir]
+		if !known {
+			err := r.client.Get(ctx, github.Query(r.Path("contents", github.Slashed(dir)), "ref", commit), &entries)
+			if _, isFile := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !isFile && !github.IsNotFound(err) {
+				return nil, nil, fmt.Errorf("listing %s: %w", dir, err)
+			}
+			r.folders[commit+dir] = entries
+		}
+		for _, e := range entries {
+			if plain := isPlainPath(e.Name) && !strings.Contains(e.Name, "/"); plain && e.Type == "file" {
+				files = append(files, e.Name)
+			} else if plain && e.Type == "dir" {
+				folders = append(folders, e.Name)
+			}
+		}
+		return files, folders, nil
+	}
+	return origin{path: name, repo: r, commit: commit, follows: follows, list: list, read: func(name string) ([]byte, error) {
 		content, known := r.files[commit+name]
 		if !known && isPlainPath(name) {
 			var err error
@@ -98,7 +129,7 @@ func (r *repository) at(ctx context.Context, commit, name, follows string) origi
 
 // sibling returns another file of the same commit.
 func (o origin) sibling(name string) origin {
-	o.path = name
+	o.path, o.name, o.skills = name, "", nil
 	return o
 }
 

@@ -29,28 +29,42 @@ func semantic(tag string) string {
 // isRelease tells v1.2.3 from a branch, and from v1, which its owner moves.
 func isRelease(tag string) bool { return strings.Count(semantic(tag), ".") >= 2 }
 
+func newer(a, b string) bool { return semver.Compare(semantic(a), semantic(b)) > 0 }
+
 // nextRef returns the branch or tag that a workflow which follows ref should follow now. It is never an older release.
-func (u *updater) nextRef(ctx context.Context, repo *repository, ref string) (next string, err error) {
-	current, moving := semantic(ref), !isRelease(ref)
-	if current == "" || moving && !u.options.Major {
+func (u *updater) nextRef(ctx context.Context, repo *repository, ref string) (string, error) {
+	moving := !isRelease(ref)
+	if semantic(ref) == "" || moving && !u.options.Major {
 		return ref, nil
 	}
-	if repo.releases == nil {
+	next, held, why, err := u.newest(ctx, repo, ref, u.options.Major)
+	if moving && semver.Major(semantic(next)) == semver.Major(semantic(ref)) {
+		next = ref
+	}
+	if why != "" && (!moving || semver.Major(semantic(held)) != semver.Major(semantic(ref))) {
+		u.notef("%s %s is held back: %s.", repo.Remote, held, why)
+	}
+	return next, err
+}
+
+// newest returns the highest release that may follow ref, or else ref. held is the highest of all, and why says what keeps it back.
+func (u *updater) newest(ctx context.Context, repo *repository, ref string, anyMajor bool) (next, held, why string, err error) {
+	if !repo.listed {
 		if repo.releases, err = github.All[release](ctx, repo.client, repo.Path("releases"), ""); err != nil {
-			return "", err
+			return "", "", "", err
 		}
+		repo.listed = true
 	}
 	trusted := strings.EqualFold(repo.Owner, "actions") || strings.EqualFold(repo.Owner, "github")
-	next, held, why := ref, ref, ""
-	newer := func(a, b string) bool { return semver.Compare(semantic(a), semantic(b)) > 0 }
+	next, held = ref, ref
 	for _, r := range repo.releases {
 		v := semantic(r.Tag)
-		major := semver.Major(v) != semver.Major(current)
+		major := semver.Major(v) != semver.Major(semantic(ref))
 		reason := ""
 		switch {
-		case r.Draft || r.Prerelease || semver.Prerelease(v) != "" || !newer(r.Tag, next) || moving && !major:
+		case r.Draft || r.Prerelease || semver.Prerelease(v) != "" || !newer(r.Tag, next):
 			continue
-		case major && !u.options.Major:
+		case major && !anyMajor:
 			reason = "it is a new major version; ask for major updates to take it"
 		case !trusted && time.Since(r.Published) < u.options.CoolDown:
 			reason = "it is too recent; pass --cool-down 0 to take it now"
@@ -61,10 +75,10 @@ func (u *updater) nextRef(ctx context.Context, repo *repository, ref string) (ne
 			held, why = r.Tag, reason
 		}
 	}
-	if newer(held, next) {
-		u.notef("%s %s is held back: %s.", repo.Remote, held, why)
+	if !newer(held, next) {
+		held, why = next, ""
 	}
-	return next, nil
+	return next, held, why, nil
 }
 
 // checkVersion says whether a newer gh-aw has been released. Not finding out is no failure.
@@ -83,7 +97,7 @@ func (s *session) checkVersion(ctx context.Context) {
 		s.notef("Could not check for a newer gh-aw: %v.", err)
 	case semantic(version.Version) == "":
 		s.notef("The latest release of gh-aw is %s; this is a development build.", latest.Tag)
-	case semver.Compare(semantic(latest.Tag), semantic(version.Version)) > 0:
+	case newer(latest.Tag, version.Version):
 		s.notef(`gh-aw %s has been released, and this is %s: run "gh extension upgrade aw" or pull the new image, then "gh aw upgrade".`, latest.Tag, version.Version)
 	default:
 		s.notef("gh-aw %s is the latest release.", version.Version)

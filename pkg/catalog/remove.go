@@ -38,7 +38,7 @@ func Remove(p *project.Project, options RemoveOptions) (*Report, error) {
 	}
 	for _, file := range files {
 		for name, part := range installed(s.draft, s.Dir, file).parts {
-			if part.role == imported && !options.KeepImports && !isWorkflow(frontmatter(part.content)) {
+			if (part.role == imported || part.role == skillPart) && !options.KeepImports && !isWorkflow(frontmatter(part.content)) {
 				imports = append(imports, name)
 			}
 		}

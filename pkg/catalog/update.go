@@ -13,6 +13,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/compile"
 	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/project"
+	"github.com/ghaw/gh-aw/pkg/source"
 )
 
 // DefaultCoolDown is how old a release must be before it is taken, which gives a bad one time to be withdrawn.
@@ -27,11 +28,14 @@ type UpdateOptions struct {
 	Major, Force bool
 	// NoMerge discards local edits. NoRedirect refuses a workflow that has moved.
 	NoMerge, NoRedirect bool
-	CoolDown            time.Duration
+	// NoBump leaves actions and images alone. NoReleaseBump allows a new major version only for GitHub's own actions.
+	NoBump, NoReleaseBump bool
+	CoolDown              time.Duration
 }
 
 // Update merges the changes at workflows' sources into them, and compiles them. A workflow that fails stays
 // as it was and stops no other. One with a conflict is saved with markers. Either is an error.
+// Actions and images then move to their newest releases.
 func Update(ctx context.Context, p *project.Project, options UpdateOptions) (*Report, error) {
 	s, err := newSession(p, options.Options)
 	if err != nil {
@@ -59,6 +63,9 @@ func Update(ctx context.Context, p *project.Project, options UpdateOptions) (*Re
 	}
 	if s.Notes = append(s.Notes, u.outcomes...); len(files) == 0 {
 		s.notef(`No workflow in %s has a "source" to update from.`, s.Dir)
+	}
+	if !options.NoBump && len(u.leftovers) == 0 {
+		u.bump(ctx, p, files)
 	}
 	s.checkVersion(ctx)
 	return s.Report, errors.Join(append(failures, u.leftovers...)...)
@@ -176,6 +183,8 @@ func (u *updater) update(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
+	old.skills = u.copiedSkills(local)
+	next.skills = old.skills
 	incoming, base := gather(next, file), gather(old, file)
 	if incoming.err != nil {
 		return incoming.err
@@ -282,7 +291,7 @@ func (u *updater) mergeMain(ctx context.Context, file string, local []byte, base
 			return err
 		}
 	}
-	return u.mergeFile(ctx, file, savedLike(local, versions[0]), versions[1], versions[2])
+	return u.mergeFile(ctx, file, source.SavedLike(local, versions[0]), versions[1], versions[2])
 }
 
 func (u *updater) mergeParts(ctx context.Context, base, incoming *bundle) error {

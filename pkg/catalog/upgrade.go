@@ -22,8 +22,8 @@ type UpgradeOptions struct {
 // Upgrade brings a repository up to this version of gh-aw: its guides, its sources, its pins and its locks, all or none.
 func Upgrade(ctx context.Context, p *project.Project, options UpgradeOptions) (*Report, error) {
 	s, err := newSession(p, options.Options)
-	for _, name := range []string{skillPath, agentPath} {
-		if err == nil && s.has(name) && !s.isLink(name) {
+	for _, name := range []string{fix.SkillPath, fix.AgentPath} {
+		if err == nil && s.has(name) && !p.IsLink(name) {
 			err = s.writeGuide(name)
 		}
 	}

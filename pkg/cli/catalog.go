@@ -118,7 +118,7 @@ func newUpdate() *cobra.Command {
 	options := catalog.UpdateOptions{CoolDown: catalog.DefaultCoolDown}
 	cmd := &cobra.Command{
 		Use:   "update [workflow]...",
-		Short: "Merge the changes at workflows' sources into them, and check for a newer gh-aw",
+		Short: "Merge the changes at workflows' sources into them, bump actions and images, and check for a newer gh-aw",
 		RunE: reporting(func(cmd *cobra.Command, p *project.Project, args []string) (*catalog.Report, error) {
 			options.Workflows = args
 			return catalog.Update(cmd.Context(), p, options)
@@ -134,8 +134,10 @@ func newUpdate() *cobra.Command {
 		options.CoolDown, err = parseAge(text)
 		return err
 	})
-	// An update never bumps actions.
-	ignore(f, "disable-release-bump", "no-release-bump")
+	f.BoolVar(&options.NoBump, "no-actions", false, "Leave the versions and pins of actions and images alone")
+	f.BoolVar(&options.NoReleaseBump, "disable-release-bump", false, "Keep the major version of each action outside actions/")
+	f.BoolVar(&options.NoReleaseBump, "no-release-bump", false, "")
+	f.Lookup("no-release-bump").Hidden = true
 	return cmd
 }
 

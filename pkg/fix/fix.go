@@ -2,6 +2,7 @@
 package fix
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/project"
 )
 
-// The one codemod that is about a repository, not a workflow.
+// The file that an old version kept the schema in.
 const (
 	schemaID   = "delete-schema-file"
 	schemaPath = ".github/aw/schemas/agentic-workflow.json"
@@ -27,7 +28,8 @@ const (
 
 // Codemods returns all that [Run] can apply, in order.
 func Codemods() []codemod.Codemod {
-	return append(codemod.All(), codemod.Codemod{ID: schemaID, Summary: "delete " + schemaPath + `, which "gh aw schema" replaces`})
+	return append(codemod.All(), codemod.Codemod{ID: schemaID, Summary: "delete " + schemaPath + `, which "gh aw schema" replaces`},
+		codemod.Codemod{ID: guideID, Summary: `bring the guides that "gh aw init" wrote up to this version`})
 }
 
 // Options say what to fix.
@@ -100,6 +102,12 @@ func Run(ctx context.Context, p *project.Project, options Options) (*Report, err
 	}
 	if _, err := p.Stat(schemaPath); err == nil && len(options.Workflows) == 0 && !slices.Contains(options.Disabled, schemaID) {
 		report.Changes = append(report.Changes, Change{File: project.File{Path: schemaPath}, Codemods: []string{schemaID}, Diff: "deleted " + schemaPath + "\n"})
+	}
+	for _, name := range []string{SkillPath, AgentPath} {
+		old, err := p.ReadFile(name)
+		if err == nil && len(options.Workflows) == 0 && !slices.Contains(options.Disabled, guideID) && !p.IsLink(name) && !bytes.Equal(Guide(old), old) {
+			report.add(name, old, Guide(old), guideID)
+		}
 	}
 	if options.Write {
 		changed := make([]project.File, len(report.Changes))

@@ -38,7 +38,7 @@ func (s *Server) addCatalog() {
 	}, s.add)
 	addTool(s, &mcp.Tool{
 		Name: "update", Title: "Update added workflows",
-		Description: "Merge the changes at workflows' sources into them, keeping local edits, then compile, and say if a newer gh-aw is released. " +
+		Description: "Merge the changes at workflows' sources into them, keeping local edits, then bump actions and images, compile, and say if a newer gh-aw is released. " +
 			"A conflict is saved with markers, and is an error. Needs write tools.",
 		Annotations: &mcp.ToolAnnotations{OpenWorldHint: new(true)},
 	}, s.update)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +17,14 @@ type draft struct {
 	mu      sync.RWMutex
 	added   fstest.MapFS
 	removed map[string]bool
+	// folders are those that files were added in.
+	folders map[string]bool
 }
 
 // Draft returns a view of the checkout that keeps writes in memory, and reads them back, so that a change can be
 // compiled before any of it is made. Give its [Project.Pending] to the checkout's [Project.Write]. It needs no closing.
 func (p *Project) Draft() *Project {
-	return &Project{Dir: p.Dir, start: p.start, root: p.root, folders: p.folders, draft: &draft{added: fstest.MapFS{}, removed: map[string]bool{}}}
+	return &Project{Dir: p.Dir, start: p.start, root: p.root, folders: p.folders, draft: &draft{added: fstest.MapFS{}, removed: map[string]bool{}, folders: map[string]bool{}}}
 }
 
 // Pending returns what was written to a draft, sorted by path.
@@ -50,7 +53,11 @@ func (p *Project) drafted(name string) fstest.MapFS {
 	} else if p.draft.removed[name] {
 		return fstest.MapFS{}
 	} else if _, err := p.root.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		return maps.Clone(p.draft.added) // It may be a folder that only the draft has.
+		below := fstest.MapFS{} // It may be a folder that only the draft has.
+		if p.draft.folders[name] {
+			below = maps.Clone(p.draft.added)
+		}
+		return below
 	}
 	return nil
 }
@@ -85,6 +92,9 @@ func (p *Project) writeDraft(files []File) (changed []string) {
 			p.draft.removed[file.Path] = true
 		} else {
 			p.draft.added[file.Path] = &fstest.MapFile{Data: file.Content}
+			for dir := path.Dir(file.Path); !p.draft.folders[dir]; dir = path.Dir(dir) {
+				p.draft.folders[dir] = true
+			}
 		}
 		p.draft.mu.Unlock()
 		changed = append(changed, file.Path)

@@ -77,6 +77,12 @@ func (p *Project) Stat(name string) (fs.FileInfo, error) {
 	return p.root.Stat(name)
 }
 
+// IsLink reports whether the checkout has a symbolic link at name.
+func (p *Project) IsLink(name string) bool {
+	info, err := p.root.Lstat(name)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
 // ReadFile implements [fs.ReadFileFS]. It reads only regular files, of at most [MaxFileSize].
 func (p *Project) ReadFile(name string) ([]byte, error) { return p.ReadStart(name, MaxFileSize) }
 
