@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -98,7 +99,10 @@ safe-outputs:
       description: Tells the team.
       runs-on: ubuntu-latest
       inputs: {text: {type: string, required: true, description: What to say.}}
-      steps: [run: 'grep -o "for the team" "$GH_AW_AGENT_OUTPUT"']`)
+      needs: safe_outputs
+      steps:
+        - run: grep -o "for the team" "$GH_AW_AGENT_OUTPUT" >> `+home+`/journal
+        - {if: '${{ always() || failure() }}', run: echo finished >> `+home+`/journal}`)
 		w.script(
 			enginetest.Call("safeoutputs", "create_issue", arguments{"title": "Add a test", "body": "The crash on start has no test yet.", "temporary_id": "aw_test"}),
 			comment("See #aw_test."),
@@ -109,6 +113,9 @@ safe-outputs:
 			r.want("safe_outputs=success", "notify=success")
 			if got := fmt.Sprint(w.comments()); got != "[See #2.]" || len(w.repo.Issues) != 2 {
 				t.Errorf("there are %d issues, and the comments are %s", len(w.repo.Issues), got)
+			}
+			if got, _ := os.ReadFile(home + "/journal"); string(got) != "for the team\nfinished\n" {
+				t.Errorf("the custom job ran as %q", got)
 			}
 		}
 	})

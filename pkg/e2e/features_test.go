@@ -78,7 +78,7 @@ safe-outputs:
 	})
 }
 
-func TestOnlyAFailedActionRunsAgain(t *testing.T) {
+func TestOnlyWhatFailedRunsAgain(t *testing.T) {
 	isolated(t, func(t *testing.T) {
 		w := newWorld(t)
 		const journal = home + "/journal"
@@ -94,13 +94,22 @@ safe-outputs:
   actions:
     shaky: {uses: ./shaky, description: Fails once., inputs: {}}
     sound: {uses: ./sound, description: Works., inputs: {}}
+  scripts:
+    count:
+      description: Works from the attempt of that number on.
+      inputs: {n: {type: number, required: true}}
+      script: |
+        if (n > process.env.GITHUB_RUN_ATTEMPT) return core.setFailed("not yet");
+        (await import("node:fs")).appendFileSync("`+journal+`", n + "\n");
   report-failure-as-issue: false
   threat-detection: false`)
-		w.script(enginetest.Call("safeoutputs", "shaky", nil), enginetest.Call("safeoutputs", "sound", nil))
+		count := func(n int) enginetest.Step { return enginetest.Call("safeoutputs", "count", arguments{"n": n}) }
+		w.script(enginetest.Call("safeoutputs", "shaky", nil), enginetest.Call("safeoutputs", "sound", nil), count(3), count(1), count(2))
 		w.run().want("safe_outputs=failure")
 		w.rerun = true
+		w.run().want("safe_outputs=failure")
 		w.run().want("safe_outputs=success")
-		if got, _ := os.ReadFile(journal); string(got) != "shaky\nsound\nshaky\n" {
+		if got, _ := os.ReadFile(journal); string(got) != "1\nshaky\nsound\n2\nshaky\n3\n" {
 			t.Errorf("the actions ran as %q", got)
 		}
 	})

@@ -151,7 +151,7 @@ func (w *world) run() *run {
 	w.runs++
 	id, attempt := 9000+w.runs, 1
 	if w.rerun {
-		id, attempt = id-1, 2
+		id, attempt = 9001, w.runs
 	}
 	r := &run{t: t, dir: fmt.Sprint(home, "/run", w.runs)}
 	command(t, "", "git", "clone", "--quiet", w.repo.Dir(), r.dir+"/repo")

@@ -25,9 +25,6 @@ func (b *builder) download(artifact, dir string) *tree.Node {
 // reportUsage ends the conclusion job, which has the agent's artifact, with the small one that logs and the daily budget read.
 func (b *builder) reportUsage() {
 	j := b.job(workflow.ConclusionJob)
-	if j == nil {
-		return
-	}
 	for _, source := range [][3]string{{workflow.DetectionJob, workflow.DetectionJob, runDir + "/detection"}, {workflow.SafeOutputsJob, "safe-outputs-items", runDir}} {
 		if b.job(source[0]) != nil {
 			// A job that failed early has uploaded nothing.

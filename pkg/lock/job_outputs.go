@@ -174,7 +174,12 @@ func (b *builder) customOutputJob(custom outputs.CustomJob) {
 	}
 	j.set("env", envNode(custom.Env).With(outputs.AgentOutputVariable, tree.String(agentOutput)).With("GH_AW_SAFE_OUTPUTS_STAGED", tree.Text(custom.Staged)))
 	j.add(b.download(workflow.AgentJob, runDir), custom.Mint)
-	for _, step := range b.authored(custom.Steps) {
+	steps := b.authored(custom.Steps)
+	// Later jobs would miss the outputs of steps that are skipped.
+	if custom.Outputs == nil && custom.Staged != "true" {
+		steps = b.onlyOnce(custom, steps)
+	}
+	for _, step := range steps {
 		if custom.Token != "" && step.Get("run") != nil && step.Get("env", "GH_TOKEN") == nil && custom.Env["GH_TOKEN"] == "" {
 			step = step.With("env", step.Get("env").With("GH_TOKEN", tree.String(custom.Token)))
 		}
@@ -183,13 +188,32 @@ func (b *builder) customOutputJob(custom outputs.CustomJob) {
 	j.outputs = custom.Outputs
 }
 
+// onlyOnce makes a custom job's steps skip what an earlier attempt has completed. GitHub runs a job that succeeded
+// again whenever one that it needs is run again. The note is named after the agent's work, so other work is not skipped.
+func (b *builder) onlyOnce(custom outputs.CustomJob, steps []*tree.Node) []*tree.Node {
+	const id, undone = "gh-aw-done", "steps.gh-aw-done.outcome != 'success'"
+	b.job(workflow.AgentJob).expose("collect", "work_digest")
+	note, tolerant := "done-"+custom.ID+"-${{ needs.agent.outputs.work_digest }}", tree.Bool(true)
+	guarded := []*tree.Node{b.download(note, "${{ runner.temp }}/"+id).With("id", tree.String(id)).With("if", tree.String("github.run_attempt > 1")).With("continue-on-error", tolerant)}
+	for _, step := range steps {
+		own := step.Get("if")
+		when := tree.String(expr.And(undone, expr.Unwrap(own.Text())))
+		if own != nil {
+			when = when.Placed(own.Pos)
+		}
+		guarded = append(guarded, step.With("if", when))
+	}
+	completed := undone
+	if custom.Staged != "" {
+		completed += " && env.GH_AW_SAFE_OUTPUTS_STAGED != 'true'"
+	}
+	return append(guarded, b.upload(note, completed, agentOutput).With("continue-on-error", tolerant))
+}
+
 // conclusionJob reports how the run ended, whatever happened after activation.
 func (b *builder) conclusionJob() {
 	c := b.r.Outputs
 	scopes := permission.Union(c.ConclusionPermissions(), b.r.Trigger.ConclusionPermissions)
-	if len(scopes) == 0 && c.Node() == nil && !b.named(workflow.ConclusionJob) {
-		return
-	}
 	j := b.newJob(workflow.ConclusionJob, workflow.ActivationJob)
 	j.condition = "always() && needs." + workflow.ActivationJob + ".result != 'skipped'"
 	b.outputSettings(j)

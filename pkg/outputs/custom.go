@@ -270,7 +270,7 @@ func relayed(name string) string { return "steps." + ApplyStep + ".outputs.relay
 func (o *Script) tools() []*tool {
 	var items []*tree.Node
 	return o.define(tool{}, reflect.TypeFor[datum](), nil, func(c *call) error {
-		items = append(items, c.inputs().With(typeKey, tree.String(c.tool.kind)))
+		items = append(items, tree.Map(tree.S("key", c.key), tree.F("item", c.inputs().With(typeKey, tree.String(c.tool.kind)))))
 		c.results["relay_"+c.tool.name] = jsonText(tree.List(items...))
 		return nil
 	})

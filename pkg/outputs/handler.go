@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"go/token"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,21 @@ import (
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
+
+// handledFile, below RUNNER_TEMP, lists the keys of the requests that scripts have carried out.
+const handledFile = "gh-aw-handled"
+
+// scriptLoop hands each request to a script. Calling core.setFailed shows only in the exit code.
+const scriptLoop = `const { appendFileSync } = await import("node:fs");
+for (const { key, item } of JSON.parse(process.env.GH_AW_ITEMS)) {
+  const before = process.exitCode;
+  process.exitCode = 0;
+  const result = await handler(item)();
+  if (result?.success === false) core.setFailed(result.error ?? item.type + " failed");
+  if (!process.exitCode) appendFileSync(process.env.RUNNER_TEMP + "/` + handledFile + `", key + "\n");
+  process.exitCode ||= before;
+}
+`
 
 // HandlerSteps returns the steps that follow the apply step, whose token variables are given: one for each script and action.
 func (c *Config) HandlerSteps(tokens []tree.Field) (steps []*tree.Node) {
@@ -25,8 +41,7 @@ func (c *Config) HandlerSteps(tokens []tree.Field) (steps []*tree.Node) {
 		inputs := slices.DeleteFunc(sortedKeys(script.Inputs), func(input string) bool { return !token.IsIdentifier(input) || input == "item" })
 		code := "const resolvedTemporaryIds = JSON.parse(process.env.GH_AW_IDS);\n" +
 			"const handler = (item, { " + strings.Join(inputs, ", ") + " } = item) => async () => {\n" + strings.TrimRight(script.Script, "\n") + "\n};\n" +
-			"for (const item of JSON.parse(process.env.GH_AW_ITEMS)) {\n  const result = await handler(item)();\n" +
-			"  if (result?.success === false) core.setFailed(result.error ?? `${item.type} failed`);\n}\n"
+			scriptLoop
 		env := tree.Map(tree.S("GH_AW_IDS", expr.Wrap("steps."+ApplyStep+".outputs.temporary_id_map")), tree.S("GH_AW_ITEMS", expr.Wrap(relayed(name))))
 		steps = append(steps, handlerStep(cmp.Or(script.Name, name), name, "actions/github-script@v9", env, tree.Map(tree.S("script", code))).Placed(script.At()))
 	}
@@ -74,7 +89,7 @@ func (c *Config) RetractEnv() map[string]string {
 	return map[string]string{unhandledVariable: strings.Join(names, " ")}
 }
 
-// Retract is the phase that takes the requests of failed scripts and actions off [ItemsFile], so that the next attempt hands them on again.
+// Retract is the phase that takes the requests that scripts and actions did not carry out off [ItemsFile], so that the next attempt hands them on again.
 func Retract(_ context.Context, j *job.Job) error {
 	unhandled := strings.Fields(j.Getenv(unhandledVariable))
 	if len(unhandled) == 0 {
@@ -84,9 +99,12 @@ func Retract(_ context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
+	handled, _ := readFile(filepath.Join(j.Getenv("RUNNER_TEMP"), handledFile), maxRecordBytes) // No script may have got that far.
+	earlier := readEarlier(j)
 	var kept []byte
 	for line := range bytes.Lines(data) {
-		if done := (Applied{}); json.Unmarshal(line, &done) == nil && !slices.Contains(unhandled, done.Type) {
+		if done := (Applied{}); json.Unmarshal(line, &done) == nil &&
+			(!slices.Contains(unhandled, done.Type) || earlier[done.Key].Key != "" || bytes.Contains(handled, []byte(done.Key+"\n"))) {
 			kept = append(kept, line...)
 		}
 	}

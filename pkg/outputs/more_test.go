@@ -161,7 +161,7 @@ actions:
 	}
 	script := strings.Replace(s.config.HandlerSteps(nil)[0].Get("with", "script").Text(), "return count", "const count = item.count * 2; console.log(count)", 1)
 	cmd := exec.Command("node", "--input-type=module", "-e", script)
-	cmd.Env = []string{"GH_AW_IDS=" + s.output("temporary_id_map"), "GH_AW_ITEMS=" + s.output("relay_tally")}
+	cmd.Env = []string{"GH_AW_IDS=" + s.output("temporary_id_map"), "GH_AW_ITEMS=" + s.output("relay_tally"), "RUNNER_TEMP=" + t.TempDir()}
 	printed, _ := cmd.CombinedOutput()
 	s.is(string(printed), "4\n6\n")
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,8 +89,26 @@ func Collect(_ context.Context, j *job.Job) error {
 	if err := redactAll(dir, redact); err != nil {
 		return fmt.Errorf("redacting the artifact: %w", err)
 	}
-	return errors.Join(summarize(j, dir), os.Rename(dir, private(j, "artifact")),
+	return errors.Join(summarize(j, dir), noteWork(j, dir), os.Rename(dir, private(j, "artifact")),
 		j.SetOutput("output_types", strings.Join(types, ",")), j.SetOutput("has_patch", strconv.FormatBool(hasPatch)))
+}
+
+// noteWork sets the output that tells whether another attempt's agent has asked for the same, with the same files.
+func noteWork(j *job.Job, dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	digest := sha256.New()
+	var output outputs.AgentOutput
+	data, _ := root.ReadFile(outputs.AgentOutputFile)
+	_ = json.Unmarshal(data, &output) // This phase has written it.
+	for _, request := range output.Items {
+		_ = json.NewEncoder(digest).Encode(request.Without("temporary_id")) // The ID may be random.
+	}
+	walkFiles(root, "agent", func(name string, data []byte) { _, _ = fmt.Fprintf(digest, "%q %x", name, sha256.Sum256(data)) })
+	return j.SetOutput("work_digest", fmt.Sprintf("%.8x", digest.Sum(nil)))
 }
 
 // redactor returns the function that removes the job's secrets from a text and, if guess is set, all that looks like a token.
