@@ -12,7 +12,8 @@ import (
 const appHolders = "tools.github.app safe-outputs.app checkout.app checkout.*.app"
 
 const appIDs = `github-app.app-id on.github-app.app-id tools.github.github-app.app-id checkout.github-app.app-id checkout.*.github-app.app-id
-	safe-outputs.github-app.app-id safe-outputs.*.github-app.app-id safe-outputs.dispatch-repository.*.github-app.app-id`
+	safe-outputs.github-app.app-id safe-outputs.*.github-app.app-id safe-outputs.dispatch-repository.*.github-app.app-id
+	safe-outputs.*.head-github-app.app-id safe-outputs.jobs.*.github-app.app-id`
 
 func permissionCodemods() []Codemod {
 	return []Codemod{

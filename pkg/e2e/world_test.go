@@ -161,7 +161,7 @@ func (w *world) run() *run {
 	command(t, r.dir+"/repo", "git", "remote", "set-url", "origin", w.repo.URL())
 	lock, _ := w.repo.File("main", lockPath)
 	// act rejects these keys.
-	write(t, r.dir+"/repo/"+lockPath, regexp.MustCompile(`(?m)^ +(queue: max|copilot-requests: write|cache-mode: write)\n`).ReplaceAllString(lock, ""))
+	write(t, r.dir+"/repo/"+lockPath, regexp.MustCompile(`(?m)^ +(queue: max|copilot-requests: write|code-quality: write|cache-mode: write)\n`).ReplaceAllString(lock, ""))
 	var diags diag.List
 	r.jobs = tree.Parse([]byte(lock), lockPath, 1, &diags).Get("jobs")
 

@@ -25,6 +25,9 @@ type Detection struct {
 	MaxTurns        Amount          `yaml:"max-turns" doc:"Requests to the model for the examination."`
 	MaxCredits      Amount          `yaml:"max-ai-credits" doc:"AI credits for the examination; -1 for no limit. Default: 400."`
 	ContinueOnError decode.Bool     `yaml:"continue-on-error" doc:"Apply the outputs even if the examination could not be completed. A threat still blocks them."`
+	ReportAsIssue   bool            `yaml:"report-as-issue" doc:"Report in an issue that the examination stopped a run. Default: true."`
+	CACert          string          `yaml:"ca-cert" aw:"unsupported=error" doc:"Add the certificate to the runner's own roots, or name a bundle in SSL_CERT_FILE."`
+	ArtifactBaseURL string          `yaml:"artifact-base-url" aw:"unsupported=warn" doc:"The detector is part of gh-aw, so nothing is downloaded; remove the key."`
 	RunsOn          *tree.Node      `yaml:"runs-on" doc:"Runner for the detection job."`
 	Environment     *tree.Node      `yaml:"environment" doc:"Environment of the detection job. Default: the agent's."`
 	Steps           []*tree.Node    `yaml:"steps" doc:"Steps to run before the examination. One that fails blocks the outputs."`

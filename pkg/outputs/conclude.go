@@ -226,7 +226,8 @@ func (end *conclusion) report(requests int) {
 	var texts []string
 	for _, f := range end.findings {
 		ownIssue := slices.ContainsFunc(end.complaints(), func(c complaint) bool { return c.tool == f.category && c.settings.CreateIssue.Or(c.usual) })
-		if c.ReportFailureAsIssue.has(f.category) && !ownIssue && (f.category != "job_failure" || c.ReportFailedJobs.Or(true)) {
+		quiet := f.category == "job_failure" && !c.ReportFailedJobs.Or(true) || f.category == "threat_detected" && c.QuietDetection
+		if c.ReportFailureAsIssue.has(f.category) && !ownIssue && !quiet {
 			texts = append(texts, f.text)
 		}
 	}

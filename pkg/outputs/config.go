@@ -60,6 +60,8 @@ type Settings struct {
 	GroupReports         bool        `json:"group-reports,omitempty" doc:"Make failure reports sub-issues of one issue."`
 	// FailureExpiry is how long a failure report stays open. It comes from aw.json.
 	FailureExpiry Expiry `yaml:"-" json:"failure-expires,omitempty"`
+	// QuietDetection keeps what threat detection stops out of the failure report.
+	QuietDetection bool `yaml:"-" json:"quiet-detection,omitempty"`
 	// SteeringIssue is set with Steer. It yields the issue's number to the step that writes the prompt.
 	SteeringIssue *string `yaml:"-" json:"steering-issue,omitempty"`
 
@@ -193,6 +195,7 @@ func (c *Config) Resolve(ctx Context, diags *diag.List) {
 			r.resolve(c, ctx, diags)
 		}
 	}
+	c.QuietDetection = c.ThreatDetection.Get("report-as-issue").IsFalse()
 	c.resolveSteering(diags)
 	c.checkCustom(diags)
 	for _, entry := range c.AllowedDomains {

@@ -58,7 +58,7 @@ func (s Distance) edits() int {
 type issueArgs struct {
 	draft
 	Fields    []fieldValue `json:"fields" doc:"Issue fields to set."`
-	BlockedBy []reference  `json:"blocked_by" doc:"Numbers or temporary_ids of the issues that must be done first."`
+	BlockedBy []reference  `json:"blocked_by" doc:"Numbers or temporary_ids of the issues that must be done first; owner/name#1 in another repository."`
 	Parent    reference    `json:"parent" doc:"Number or temporary_id of the issue to put this one under."`
 }
 
@@ -109,7 +109,7 @@ func (o *CreateIssue) apply(c *call, a *issueArgs) error {
 		c.attempt("grouping", c.group(c.job.Workflow.ID, o.title(headline(c.job.Workflow.Name+": issues")), o.Labels.with(), o.Expires, issue))
 	}
 	for _, blocker := range a.BlockedBy {
-		_, other, err := c.issueAt(blocker)
+		other, err := c.related(blocker)
 		if err == nil {
 			err = c.do(http.MethodPost, aside.path("dependencies", "blocked_by"), tree.F("issue_id", tree.Int(int(other.ID))))
 		}

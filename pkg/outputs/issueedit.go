@@ -151,7 +151,7 @@ func (o *Closing) close(c *call, a farewell, closing func() error) error {
 type closeIssueArgs struct {
 	farewell
 	StateReason string    `json:"state_reason" aw:"enum=completed|not_planned|duplicate" doc:"Why the issue ends."`
-	DuplicateOf reference `json:"duplicate_of" doc:"Number of the issue that this one duplicates."`
+	DuplicateOf reference `json:"duplicate_of" doc:"Number of the issue that this one duplicates; owner/name#1 in another repository."`
 	intent
 }
 
@@ -172,7 +172,7 @@ func (o *CloseIssue) apply(c *call, a *closeIssueArgs) (err error) {
 	}
 	if a.DuplicateOf != "" && o.StateReason.permits("reason", "duplicate") == nil {
 		reason = "duplicate"
-		if _, original, err = c.issueAt(a.DuplicateOf); err != nil {
+		if original, err = c.related(a.DuplicateOf); err != nil {
 			return err
 		}
 	}
@@ -193,6 +193,19 @@ func (c *call) issueAt(r reference) (repo github.Repo, issue *item, err error) {
 		err = c.api.Get(c.ctx, repo.Path("issues", number), &issue)
 	}
 	return repo, issue, err
+}
+
+// related returns an issue that the call only points to, which may be in any repository that the output allows.
+func (c *call) related(r reference) (issue *item, err error) {
+	there, text := *c, strings.Replace(strings.TrimPrefix(string(r), c.job.Getenv("GITHUB_SERVER_URL")+"/"), "/issues/", "#", 1)
+	if name, number, _ := strings.Cut(text, "#"); strings.Contains(name, "/") && !strings.EqualFold(name, c.repo.String()) {
+		if there.repo, err = c.chooseRepo(name); err != nil {
+			return nil, err
+		}
+		r = reference(number)
+	}
+	_, issue, err = there.issueAt(r)
+	return issue, err
 }
 
 type linkArgs struct {

@@ -240,3 +240,16 @@ func TestSteering(t *testing.T) {
 		t.Error("a staged run would open a steering issue")
 	}
 }
+
+func TestDuplicateInAnotherRepository(t *testing.T) {
+	s := newScene(t, "close-issue:")
+	other := s.github.AddRepo("o/other")
+	original := other.AddIssue(githubtest.Issue{Title: "T"})
+	s.ask("close_issue", `{"body": "B", "duplicate_of": "o/other#1"}`)
+	s.collect()
+	s.fail("o/other")
+	s.run("close-issue: {allowed-repos: o/other}")
+	s.ask("close_issue", `{"body": "B", "duplicate_of": "`+other.URL()+`/issues/1"}`)
+	s.applyTwice()
+	s.has(s.writes(), fmt.Sprint(`"duplicate_issue_id":`, original.ID))
+}

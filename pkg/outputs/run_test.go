@@ -94,6 +94,10 @@ func TestFailureReport(t *testing.T) {
 	s.has(report.Comments[0].Body, "delivered nothing")
 	s.has(report.Comments[1].Body+s.read("summary"), "Threat detection stopped", "!a leaked secret")
 
+	s.run("add-comment:\nthreat-detection: {report-as-issue: false}")
+	s.must(s.conclude(`{"agent": {"result": "skipped"}, "detection": {"result": "failure"}}`))
+	s.has(s.read("summary"), "Threat detection stopped")
+
 	s.run("add-comment:\nreport-failure-as-issue: ['!agent_failure']\nmessages: {append-only-comments: true}")
 	s.must(s.conclude(needs))
 	s.is([]any{len(s.repo.Issues), len(report.Comments), len(s.issue.Comments), status.Body}, "[3 2 2 Oh, it failed]")
