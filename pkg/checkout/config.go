@@ -53,7 +53,7 @@ type Entry struct {
 	AllowedRepos   []string         `yaml:"allowed-repos" doc:"Only for multi."`
 	MaxRepos       int              `yaml:"max-repos" doc:"Only for multi."`
 	AllowPrivate   bool             `yaml:"allow-private-repos" doc:"Only for multi."`
-	OutputsApp     *tree.Node       `yaml:"safe-outputs-github-app" aw:"unsupported=error" doc:"set github-app under safe-outputs instead"`
+	OutputsApp     *credential.App  `yaml:"safe-outputs-github-app" doc:"The app that pushes to this repository, if safe-outputs names no credential."`
 }
 
 // Check implements [decode.Checker].

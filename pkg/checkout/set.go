@@ -127,14 +127,7 @@ func (s *Set) token(i int) (token string, mint *tree.Node) {
 	if e.Token == "" && e.App == nil {
 		return "", nil
 	}
-	if owner, name, ok := strings.Cut(strings.TrimSuffix(e.Repository, ".wiki"), "/"); e.App != nil && ok && !expr.Has(e.Repository) {
-		app := *e.App
-		if app.Owner = cmp.Or(app.Owner, owner); len(app.Repositories) == 0 {
-			app.Repositories = []string{name}
-		}
-		e.App = &app
-	}
-	return e.Resolve("checkout-app-token-"+strconv.Itoa(i), permission.Reads(permission.Contents), "github.token")
+	return e.For(strings.TrimSuffix(e.Repository, ".wiki")).Resolve("checkout-app-token-"+strconv.Itoa(i), permission.Reads(permission.Contents), "github.token")
 }
 
 // Steps returns the steps that check everything out. The "prepare" phase must follow them at once.

@@ -13,7 +13,9 @@ const appHolders = "tools.github.app safe-outputs.app checkout.app checkout.*.ap
 
 const appIDs = `github-app.app-id on.github-app.app-id tools.github.github-app.app-id checkout.github-app.app-id checkout.*.github-app.app-id
 	safe-outputs.github-app.app-id safe-outputs.*.github-app.app-id safe-outputs.dispatch-repository.*.github-app.app-id
-	safe-outputs.*.head-github-app.app-id safe-outputs.jobs.*.github-app.app-id`
+	safe-outputs.*.head-github-app.app-id safe-outputs.jobs.*.github-app.app-id
+	checkout.safe-outputs-github-app.app-id checkout.*.safe-outputs-github-app.app-id skills.*.github-app.app-id plugins.*.github-app.app-id
+	max-daily-ai-credits.github-app.app-id observability.otlp.github-app.app-id`
 
 func permissionCodemods() []Codemod {
 	return []Codemod{

@@ -59,6 +59,17 @@ func (s Source) Resolve(id string, scopes permission.Set, fallback string) (toke
 	return expr.Wrap(minted), s.App.step(id, scopes)
 }
 
+// For returns the source with its app, if that names no repositories, limited to the given owner/name instead of the workflow's own.
+func (s Source) For(repository string) Source {
+	if owner, name, ok := strings.Cut(repository, "/"); s.App != nil && ok && !expr.Has(repository) {
+		s.App = new(*s.App)
+		if s.App.Owner = cmp.Or(s.App.Owner, owner); len(s.App.Repositories) == 0 {
+			s.App.Repositories = []string{name}
+		}
+	}
+	return s
+}
+
 func (a *App) step(id string, scopes permission.Set) *tree.Node {
 	owner := cmp.Or(a.Owner, "${{ github.repository_owner }}")
 	repositories := cmp.Or(strings.Join(a.Repositories, ","), "${{ github.event.repository.name }}")

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/tree"
@@ -23,9 +24,9 @@ type Limits struct {
 
 // DailyLimit is the key "max-daily-ai-credits".
 type DailyLimit struct {
-	Value           Amount     `yaml:"value" aw:"short,required"`
-	App             *tree.Node `yaml:"github-app" aw:"unsupported=warn" doc:"Earlier runs are read with the job's own token."`
-	ContinueOnError bool       `yaml:"continue-on-error" aw:"unsupported=warn" doc:"A run fails when earlier ones cannot be added up."`
+	Value           Amount          `yaml:"value" aw:"short,required"`
+	App             *credential.App `yaml:"github-app" doc:"The app that reads earlier runs, to spare the job's rate limit."`
+	ContinueOnError bool            `yaml:"continue-on-error" doc:"Run the agent when earlier runs cannot be added up."`
 }
 
 // Budget is what the proxy holds one run of an engine to.
@@ -95,12 +96,13 @@ type Provider struct {
 	} `json:"models" doc:"Models, by ID."`
 }
 
-// Price is in US dollars for a million tokens.
+// Price is in US dollars for a million tokens or, when it is below a tenth of a cent, for one.
 type Price struct {
 	Input      float64  `json:"input" aw:"min=0" doc:"Input tokens."`
 	Output     float64  `json:"output" aw:"min=0" doc:"Output tokens."`
 	CacheRead  *float64 `json:"cache_read,omitempty" aw:"min=0" doc:"Input tokens read from the cache. Default: a tenth of input."`
 	CacheWrite *float64 `json:"cache_write,omitempty" aw:"min=0" doc:"Input tokens written to the cache. Default: input and a quarter."`
+	Reasoning  *float64 `json:"reasoning,omitempty" aw:"min=0" doc:"Output tokens spent on reasoning. Default: output."`
 }
 
 // plainModels is [Models] without its methods.

@@ -51,7 +51,9 @@ func OIDCToken(ctx context.Context, getenv func(string) string, audience string)
 		return "", errors.New(`the job lacks the permission "id-token: write"`)
 	}
 	query := address.Query()
-	query.Set("audience", audience)
+	if audience != "" {
+		query.Set("audience", audience)
+	}
 	address.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {

@@ -143,6 +143,12 @@ func (b *builder) finishTriggers() {
 		read := func(text *tree.Node) *tree.Node { return readGate(text, "steps."+gate.stepID("gate")+".outputs.") }
 		gate.steps, gate.outputs = tree.List(gate.steps...).Rewrite(read).Items, gate.outputs.Rewrite(read)
 	}
+	// A job that its reviewers reject fails without a step, which is no failure to report.
+	if conclusion := b.job(workflow.ConclusionJob); conclusion != nil && on.ManualApproval != "" {
+		activation := b.job(workflow.ActivationJob)
+		activation.output("approved", "steps."+activation.stepID(activateStep)+".outcome != 'skipped'")
+		conclusion.condition = expr.And(conclusion.condition, activationOutputs+"approved == 'true'")
+	}
 	b.dropLateNeeds(b.job(workflow.ActivationJob))
 	b.declareCall()
 	b.exposeWhatIsRead()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/engine"
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/outputs"
@@ -35,6 +36,7 @@ func (b *builder) agentJob() {
 	j.grant(permission.Union(w.Permissions, r.Memory.Permissions(), r.Agent.Permissions))
 	b.setup(j)
 	j.add(b.authored(w.PreSteps)...)
+	b.fetchPlugins(j)
 	b.equip(j)
 	j.add(b.step(phase{title: "Install the engine and the sandbox", name: "install", env: b.reads(plan.Engine)}))
 	if r.Checkout.PullRequest != "" {
@@ -62,9 +64,13 @@ func (b *builder) limitDailyCredits(j *job) {
 	}
 	activation := b.job(workflow.ActivationJob)
 	activation.grant(permission.Reads(permission.Actions))
-	activation.add(b.step(phase{title: "Check the daily budget", id: "budget", name: "budget", token: jobToken, env: b.early(plan.Engine)}))
+	token, mint := credential.Source{App: b.w.MaxDailyCredits.App}.Resolve("budget-token", permission.Reads(permission.Actions), "github.token")
+	check := b.step(phase{title: "Check the daily budget", id: "budget", name: "budget", token: token, env: b.early(plan.Engine)})
+	if j.condition = activationOutputs + "within_budget == 'true'"; b.w.MaxDailyCredits.ContinueOnError {
+		j.condition, check = activationOutputs+"within_budget != 'false'", check.With("continue-on-error", tree.Bool(true))
+	}
+	activation.add(mint, check)
 	activation.expose("budget", "within_budget")
-	j.condition = activationOutputs + "within_budget == 'true'"
 }
 
 // recordModelKey notes in the manifest where an engine's key goes, so that a change of address needs approval.
@@ -146,7 +152,8 @@ func (b *builder) agentConcurrency() *tree.Node {
 	if extra := b.w.Concurrency.JobDiscriminator; extra != "" {
 		group += "-" + extra
 	}
-	if queue := b.w.Features.GroupConcurrencyQueue; queue != nil && !*queue {
+	// Enterprise Server would refuse a file with the key "queue".
+	if queue := b.w.Features.GroupConcurrencyQueue; queue != nil && !*queue || b.settings.GHES {
 		return tree.Map(tree.S("group", group))
 	}
 	return tree.Map(tree.S("group", group), tree.S("queue", "max"))

@@ -4,6 +4,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/expr"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/plan"
+	"github.com/ghaw/gh-aw/pkg/telemetry"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/workflow"
 )
@@ -27,11 +28,16 @@ func (b *builder) traceJob() {
 	j := b.newJob(traceJob, all...)
 	j.condition = "always() && needs." + workflow.ActivationJob + ".result != 'skipped'"
 	j.set("environment", b.w.Environment)
-	j.grant(permission.Reads(permission.Actions))
+	scopes, token, mint := otlp.Credential()
+	j.grant(permission.Union(scopes, permission.Reads(permission.Actions)))
 	b.setup(j)
+	env := append(b.reads(), b.plan.AllVariables(plan.Telemetry))
+	if j.add(mint); mint != nil {
+		env = append(env, plan.Variables{telemetry.TokenVariable: token})
+	}
 	// An agent job that failed early has uploaded nothing.
 	j.add(b.download(workflow.AgentJob, runDir).With("continue-on-error", tree.Bool(true)),
-		b.step(phase{title: "Export the trace", name: "trace", token: jobToken, env: append(b.reads(), b.plan.AllVariables(plan.Telemetry))}))
+		b.step(phase{title: "Export the trace", name: "trace", token: jobToken, env: env}))
 	for _, endpoint := range otlp.Endpoints {
 		tree.List(endpoint.Node(), otlp.Node().Get("headers")).Walk(func(text *tree.Node) {
 			for _, secret := range expr.Secrets(text.Value) {

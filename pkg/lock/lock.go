@@ -190,7 +190,7 @@ func (b *builder) concurrency() *tree.Node {
 		return nil
 	case on.ConcurrencyGroup == "":
 		group = tree.String("gh-aw-${{ github.workflow }}-" + b.w.ID)
-	case cancel == nil && on.CancelInProgress:
+	case cancel == nil && on.CancelInProgress && own.Queue != "max":
 		cancel = tree.Bool(true)
 	}
 	return tree.Map(tree.F("group", group), tree.F("cancel-in-progress", cancel), tree.S("queue", own.Queue))

@@ -35,6 +35,16 @@ func (b *builder) fetchSkills(j *job, fallback string) {
 	}
 }
 
+// fetchPlugins adds a step for each entry of "plugins" to the agent's job.
+func (b *builder) fetchPlugins(j *job) {
+	for i, plugin := range b.w.Plugins {
+		pinned := b.pin(tree.Map(tree.F("uses", tree.String(plugin.Name).Placed(plugin.At("plugin"))))).Get("uses").Value
+		token, mint := plugin.For(plugin.Repository()).Resolve("plugin-token-"+strconv.Itoa(i), permission.Reads(permission.Contents), "github.token")
+		env := plan.Variables{skill.PluginVariable: pinned, skill.FolderVariable: skill.PluginFolder(i)}
+		j.add(mint, b.step(phase{title: "Fetch a plugin", name: "plugin", token: token, env: []plan.Variables{env}}))
+	}
+}
+
 // carryAmbient takes the ambient folders from the end of the activation job to the agent's workspace, once that is checked out.
 func (b *builder) carryAmbient() {
 	activation, agent := b.job(workflow.ActivationJob), b.job(workflow.AgentJob)

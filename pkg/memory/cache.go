@@ -84,7 +84,7 @@ func (c *Cache) pack(j *job.Job, redact func([]byte) []byte) error {
 }
 
 // save unpacks the archive where the cache action takes it from.
-func (c *Cache) save(_ context.Context, j *job.Job) error {
+func (c *Cache) save(ctx context.Context, j *job.Job) error {
 	file, err := os.Open(c.archive(j))
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (c *Cache) save(_ context.Context, j *job.Job) error {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return c.validate(ctx, j, withoutTokens, "cache", dir)
 		} else if err != nil {
 			return err
 		}

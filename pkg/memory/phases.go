@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,10 +115,21 @@ func Pack(j *job.Job, artifact string, redact func([]byte) []byte) error {
 }
 
 // Check tells the agent what would be saved if it stopped now, so that it can trim what is over a limit.
-func Check(j *job.Job) (string, error) {
+// run starts validation scripts, and must do so in a sandbox.
+func Check(ctx context.Context, j *job.Job, run Runner) (string, error) {
 	s, err := load(j)
 	if err != nil {
 		return "", err
+	}
+	for _, c := range s.Caches {
+		if err := c.validate(ctx, j, run, "cache", j.Path(c.name())); err != nil && !c.RestoreOnly {
+			return "", fmt.Errorf("%s would not be saved: %w", c.name(), err)
+		}
+	}
+	for _, r := range s.Repos {
+		if err := r.validate(ctx, j, run, "repo", j.Path(r.name())); err != nil {
+			return "", fmt.Errorf("%s would not be saved: %w", r.name(), err)
+		}
 	}
 	var report strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&report, format+"\n", args...) }
@@ -128,5 +140,5 @@ func Check(j *job.Job) (string, error) {
 		}
 		say("%s is within its limits. Changed files, saved after you finish: %d.", memory.name(), len(changes))
 	}
-	return report.String(), nil
+	return cmp.Or(report.String(), "Nothing keeps your memory from being saved."), nil
 }

@@ -163,7 +163,7 @@ func TestRepoLimits(t *testing.T) {
 		"allowed-extensions: [.txt], id: other": "",
 	} {
 		r := start(t, server, "repo-memory: {"+settings+"}").write("a.md", strings.Repeat("a", 20)).write("sub/b.md", "b")
-		if _, err := Check(r.agent); strings.HasPrefix(settings, "max") && !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Check(t.Context(), r.agent, nil); strings.HasPrefix(settings, "max") && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: the agent is told %v", settings, err)
 		}
 		if err := r.save(); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {

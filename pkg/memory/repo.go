@@ -153,6 +153,9 @@ func (r *Repo) restore(ctx context.Context, j *job.Job) error {
 	return place(j, r.name(), files)
 }
 
+// refusedError is a failure that trying again cannot mend.
+type refusedError struct{ error }
+
 // maxRaces bounds how often a push may lose to another run's. Each loss means that another has succeeded.
 const maxRaces = 50
 
@@ -175,8 +178,8 @@ func (r *Repo) save(ctx context.Context, j *job.Job) error {
 	}
 	for races, failures := 0, 0; ; {
 		err := r.apply(ctx, j, b, changes)
-		if err == nil {
-			return nil
+		if err == nil || errors.As(err, &refusedError{}) {
+			return err
 		}
 		// A push that fails while the branch stands still did not lose a race. It gets three tries, in case the server is at fault.
 		tried := b.tip
@@ -210,12 +213,20 @@ func (r *Repo) apply(ctx context.Context, j *job.Job, b *branch, changes []chang
 			}
 		}
 		if !exists || !bytes.Equal(c.after, theirs) {
-			merged = append(merged, github.FileChange{Path: c.name, Contents: c.after})
+			merged, current[c.name] = append(merged, github.FileChange{Path: c.name, Contents: c.after}), c.after
 		}
 	}
 	if len(merged) == 0 {
 		j.Logf("%s already holds this run's changes", r.Branch)
 		return nil
+	}
+	if r.Validation != nil {
+		if err := place(j, r.name(), current); err != nil {
+			return err
+		}
+		if err := r.validate(ctx, j, withoutTokens, "repo", j.Path(r.name())); err != nil {
+			return refusedError{err}
+		}
 	}
 	headline, body := "Update the memory of "+j.Workflow.ID, "Run: "+j.RunURL()
 	// GitHub signs the commits that its API makes, which rulesets may require. The API can neither start a branch nor reach a wiki.

@@ -150,6 +150,9 @@ func (s *Set) Instructions() string {
 		if len(f.Extensions) > 0 {
 			fmt.Fprintf(&b, " Only %s files are kept.", strings.Join(f.Extensions, ", "))
 		}
+		if f.Validation != nil {
+			b.WriteString(" A script must accept the content; the push_repo_memory tool says whether it does.")
+		}
 	}
 	for _, c := range s.Caches {
 		if folder(c.name(), c.Folder); c.RestoreOnly {

@@ -37,7 +37,7 @@ type Folder struct {
 	Description string   `yaml:"description" json:"-" doc:"Tells the agent what the memory is for."`
 	Extensions  []string `json:"allowed-extensions,omitempty" doc:"The only file types that are kept, such as .json. Default: all."`
 
-	Validation *tree.Node `yaml:"validation" json:"-" aw:"unsupported=error" doc:"check the folder in post-steps: when a step fails, no memory is saved"`
+	Validation *Validation `json:"validation,omitempty" doc:"A script that must accept the folder before it is saved."`
 }
 
 func (f *Folder) check(origin decode.Origin, diags *diag.List) {

@@ -108,17 +108,17 @@ func TestOneCacheOverItsLimitDoesNotCostAnother(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for yaml, want := range map[string]string{
-		"cache-memory: {id: ../x}":                 "cannot name a memory",
-		"cache-memory: [{key: a}, {key: b}]":       "two memories would share /tmp/gh-aw/cache-memory",
-		"cache-memory: {scope: repo}":              "strict mode refuses",
-		"cache-memory: {key: '${{ secrets.A }}'}":  "cannot read secrets",
-		"cache-memory: {allowed-extensions: json}": "not a file extension",
-		"repo-memory: {branch-prefix: Copilot}":    "cannot be a branch prefix",
-		"repo-memory: {branch-name: 'a:b'}":        "cannot name a branch",
-		"repo-memory: {target-repo: nope}":         "is not a repository",
-		"repo-memory: {file-glob: /etc/*}":         "not a pattern",
-		"repo-memory: {validation: {script: x}}":   "is not supported",
-		"comment-memory: {target: latest}":         "not an issue or pull request",
+		"cache-memory: {id: ../x}":                               "cannot name a memory",
+		"cache-memory: [{key: a}, {key: b}]":                     "two memories would share /tmp/gh-aw/cache-memory",
+		"cache-memory: {scope: repo}":                            "strict mode refuses",
+		"cache-memory: {key: '${{ secrets.A }}'}":                "cannot read secrets",
+		"cache-memory: {allowed-extensions: json}":               "not a file extension",
+		"repo-memory: {branch-prefix: Copilot}":                  "cannot be a branch prefix",
+		"repo-memory: {branch-name: 'a:b'}":                      "cannot name a branch",
+		"repo-memory: {target-repo: nope}":                       "is not a repository",
+		"repo-memory: {file-glob: /etc/*}":                       "not a pattern",
+		"repo-memory: {validation: {script: '${{ inputs.x }}'}}": "cannot hold an expression",
+		"comment-memory: {target: latest}":                       "not an issue or pull request",
 	} {
 		if _, diags := resolve(yaml, Context{Strict: true}); len(diags) != 1 || !strings.Contains(diags[0].Render(""), want) ||
 			!strings.HasPrefix(diags[0].Render(""), "f.md:1:") {

@@ -46,11 +46,11 @@ func (s *Set) RestoreSteps() (steps []*tree.Node) {
 		steps = append(steps, restore, s.phaseStep("Check", phase, c.name(), ""))
 	}
 	for _, r := range s.Repos {
-		source := credential.Source{Token: r.Token, App: cmp.Or(r.ReadApp, r.App)}
+		source := credential.Source{Token: r.Token, App: cmp.Or(r.ReadApp, r.App)}.For(r.TargetRepo)
 		steps = append(steps, s.tokenSteps("Restore", phase, r.name(), source, permission.Reads(permission.Contents))...)
 	}
 	if c := s.Comment; c != nil {
-		steps = append(steps, s.tokenSteps("Restore", phase, commentName, c.Source, permission.Reads(permission.Issues, permission.PullRequests))...)
+		steps = append(steps, s.tokenSteps("Restore", phase, commentName, c.For(c.TargetRepo), permission.Reads(permission.Issues, permission.PullRequests))...)
 	}
 	return steps
 }
@@ -98,7 +98,7 @@ func (s *Set) Jobs() []Job {
 	}
 	repos := Job{Name: "push_repo_memory", Permissions: permission.Writes(permission.Contents), Staged: s.context.Staged}
 	for i, r := range s.Repos {
-		source := credential.Source{Token: r.Token, App: cmp.Or(r.WriteApp, r.App)}
+		source := credential.Source{Token: r.Token, App: cmp.Or(r.WriteApp, r.App)}.For(r.TargetRepo)
 		for _, step := range s.tokenSteps("Push", phase, r.name(), source, repos.Permissions) {
 			if i > 0 && step.Get("if") == nil {
 				step = step.With("if", regardless)
@@ -108,7 +108,7 @@ func (s *Set) Jobs() []Job {
 	}
 	comment := Job{Name: "update_comment_memory", Permissions: permission.Writes(permission.Issues, permission.PullRequests)}
 	if s.Comment != nil {
-		comment.Steps = s.tokenSteps("Save", phase, commentName, s.Comment.Source, comment.Permissions)
+		comment.Steps = s.tokenSteps("Save", phase, commentName, s.Comment.For(s.Comment.TargetRepo), comment.Permissions)
 	}
 	for _, j := range []*Job{&repos, &comment} {
 		if len(j.Steps) > 0 {

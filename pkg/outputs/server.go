@@ -48,8 +48,8 @@ func NewServer(j *job.Job, record string, run Runner) (*mcp.Server, error) {
 	}
 	if j.Plan.Has(plan.Memory) {
 		declared := &mcp.Tool{Name: "push_repo_memory", Description: "Check that your memory files are within their limits. They are saved after you finish.", InputSchema: objectOf(nil)}
-		server.AddTool(declared, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return answer(memory.Check(j)), nil
+		server.AddTool(declared, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return answer(memory.Check(ctx, j, run)), nil
 		})
 	}
 	return server, os.MkdirAll(s.files, 0o700)

@@ -72,8 +72,8 @@ func remedy(err error) string {
 func parse(body string) (actionlint.ExprNode, []string, error) {
 	root, err := expr.Parse(body)
 	if err != nil && !strings.Contains(body, "'") {
-		// Actions never sees a prompt's expressions, so text may be in double quotes too.
-		root, err = expr.Parse(strings.ReplaceAll(body, `"`, "'"))
+		// Actions never sees a prompt's expressions, so text may be in other quotes too.
+		root, err = expr.Parse(strings.NewReplacer(`"`, "'", "`", "'").Replace(body))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -112,6 +112,9 @@ func parse(body string) (actionlint.ExprNode, []string, error) {
 
 // conditionBody accepts the double quotes and strict operators that {{#if}} tags are often written with.
 func conditionBody(argument string) string {
+	if argument == "undefined" {
+		return "null"
+	}
 	if !strings.Contains(argument, "'") {
 		argument = strings.NewReplacer(`"`, "'", "===", "==", "!==", "!=").Replace(argument)
 	}

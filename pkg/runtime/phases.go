@@ -40,6 +40,7 @@ func Phases() []Phase {
 		{"prepare", "Make the run's folders, fetch more refs and remove git's credentials", prepare.Run},
 		{"filter-gh", "Put the integrity filter in front of gh in the workflow's own steps", ghfilter.Install},
 		{"pull-request", "Check out the pull request, with trusted engine settings", prepare.PullRequest},
+		{"plugin", "Fetch one entry of plugins", skill.FetchPlugin},
 		{"install", "Install the engine and the sandbox", agent.Install},
 		{"agent", "Run the engine in the sandbox", agent.Run},
 		{"collect", "Build the agent's artifact, without secrets", agent.Collect},

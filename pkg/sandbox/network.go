@@ -17,7 +17,7 @@ type Network struct {
 	decode.Origin `json:"-"`
 	Allowed       []string  `json:"allowed,omitempty" aw:"short" doc:"Ecosystems and domains that the agent may reach. A domain covers its subdomains."`
 	Blocked       []string  `json:"blocked,omitempty" doc:"Ecosystems and domains that are refused even if allowed."`
-	AllowedInput  bool      `yaml:"allowed-input" json:"-" aw:"unsupported=warn" doc:"Declare a workflow_call input and list its expression under network.allowed."`
+	AllowedInput  bool      `yaml:"allowed-input" json:"-" doc:"Let a calling workflow allow more, through the input network_allowed."`
 	HostedWeb     HostedWeb `yaml:"hosted-web" json:"-" doc:"Only false is supported: the provider's own web tools are off unless tools.web-search is declared."`
 }
 

@@ -1,10 +1,9 @@
-// Package skill gives the agent the skills that a workflow names, from its own repository or from others.
+// Package skill gives the agent the skills and plugins that a workflow names, from its own repository or from others.
 package skill
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -64,6 +63,15 @@ func parse(name string) (location, error) {
 // so that a pull request cannot rewrite them.
 func Fetch(ctx context.Context, j *job.Job) error {
 	name := strings.TrimSpace(j.Getenv(Variable))
+	err := fetch(ctx, j, name, func(repo git.Repo, at location, files []string) error { return install(ctx, j, repo, at, files) })
+	if err != nil {
+		return fmt.Errorf("fetching the skill %s: %w", name, err)
+	}
+	return nil
+}
+
+// fetch gives use a temporary repository that has the named commit, and the names of its files.
+func fetch(ctx context.Context, j *job.Job, name string, use func(git.Repo, location, []string) error) error {
 	at, err := parse(name)
 	if err != nil {
 		return err
@@ -75,14 +83,8 @@ func Fetch(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(dir)
 	repo := git.Repo{Dir: dir, Server: j.Getenv("GITHUB_SERVER_URL"), Token: j.Getenv(github.TokenVariable), Env: []string{"GIT_LITERAL_PATHSPECS=1"}}
-	if err = install(ctx, j, repo, at); err != nil {
-		err = fmt.Errorf("fetching the skill %s: %w", name, err)
-	}
-	return errors.Join(err, os.RemoveAll(dir))
-}
-
-func install(ctx context.Context, j *job.Job, repo git.Repo, at location) (err error) {
 	var files string
 	for _, args := range [][]string{
 		{"init", "--quiet"},
@@ -94,15 +96,24 @@ func install(ctx context.Context, j *job.Job, repo git.Repo, at location) (err e
 			return fmt.Errorf("%w; check the name, and that its token can read %s", err, at.repo)
 		}
 	}
-	folders := matching(strings.Split(files, "\x00"), at.folder)
-	if len(folders) == 0 {
-		return fmt.Errorf("%s has no SKILL.md there", at.repo)
-	}
+	return use(repo, at, strings.Split(files, "\x00"))
+}
+
+// checkOut leaves only the given folders in the repository's own.
+func checkOut(ctx context.Context, repo git.Repo, folders ...string) error {
 	// A link is written as a file that holds its target, so it cannot bring a file of the runner along.
 	if _, err := repo.Run(ctx, append([]string{"-c", "core.symlinks=false", "checkout", "--quiet", "FETCH_HEAD", "--"}, folders...)...); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(repo.Dir, ".git")); err != nil {
+	return os.RemoveAll(filepath.Join(repo.Dir, ".git"))
+}
+
+func install(ctx context.Context, j *job.Job, repo git.Repo, at location, files []string) error {
+	folders := matching(files, at.folder)
+	if len(folders) == 0 {
+		return fmt.Errorf("%s has no SKILL.md there", at.repo)
+	}
+	if err := checkOut(ctx, repo, folders...); err != nil {
 		return err
 	}
 	for _, folder := range folders {

@@ -3,6 +3,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -20,13 +21,13 @@ type Observability struct {
 // Settings is the key "observability.otlp", and the plan's section "telemetry".
 type Settings struct {
 	decode.Origin      `json:"-"`
-	Endpoints          []Endpoint        `json:"endpoint" aw:"required" doc:"The collector's URL, or a list of collectors."`
+	Endpoints          []Endpoint        `json:"endpoint" doc:"The collector's URL, or a list of collectors. Default: the variable GH_AW_DEFAULT_OTLP_ENDPOINT."`
 	Headers            Headers           `yaml:"headers" json:"-" doc:"Headers for a collector that is given as a plain URL."`
 	IfMissing          string            `json:"if-missing,omitempty" aw:"enum=error|warn|ignore" doc:"What happens when a URL or a header is empty. Default: error."`
 	Attributes         map[string]string `json:"attributes,omitempty" doc:"More attributes for each span. {{ name }} stands for another attribute."`
 	ResourceAttributes map[string]string `json:"resource-attributes,omitempty" doc:"More attributes for the resource."`
-	App                *tree.Node        `yaml:"github-app" json:"-" aw:"unsupported=warn" doc:"Put a token for the collector in headers."`
-	WorkloadIdentity   *tree.Node        `yaml:"workload-identity" json:"-" aw:"unsupported=warn" doc:"Put a token for the collector in headers."`
+	App                *App              `json:"github-app,omitempty" doc:"Sends a GitHub App's token, or the job's OIDC token, as a bearer token."`
+	Identity           *Identity         `json:"workload-identity,omitempty" doc:"Sends a token of Google Cloud as a bearer token."`
 }
 
 // Endpoint is one collector.
@@ -60,6 +61,10 @@ func (s *Settings) Check(diags *diag.List) {
 		s.Endpoints[0].Headers = s.Headers
 	} else if s.Node().Get("headers") != nil {
 		diags.Errorf(s.At("headers"), "these headers belong to no collector").Fix("move them under the endpoint that needs them")
+	}
+	if len(s.Endpoints) == 0 {
+		s.Endpoints = []Endpoint{{URL: "${{ vars.GH_AW_DEFAULT_OTLP_ENDPOINT }}", Headers: Headers{List: "${{ secrets.GH_AW_DEFAULT_OTLP_HEADERS }}"}}}
+		s.IfMissing = cmp.Or(s.IfMissing, "ignore")
 	}
 	for _, endpoint := range s.Endpoints {
 		if _, ok := endpoint.TracesURL(); !ok && !expr.Has(endpoint.URL) {

@@ -117,6 +117,20 @@ func TestHostedShorthands(t *testing.T) {
 	}
 }
 
+func TestLinearToolsets(t *testing.T) {
+	for settings, want := range map[string]string{
+		"{toolsets: [teams, cycles]}":                      "[list_cycles get_team list_teams] 0",
+		`{toolsets: teams, allowed: ["*"]}`:                "[get_team list_teams] 0",
+		`{allowed: ["get_issue*", list_releases]}`:         "[get_issue get_issue_status list_releases] 0",
+		"{toolsets: teams, allowed: [get_team, get_user]}": "[get_team] 1",
+	} {
+		set, diags := resolve("tools: {github: false, linear: "+settings+"}", Context{})
+		if got := fmt.Sprint(set.Servers()[0].Allowed, len(diags)); got != want {
+			t.Errorf("%s: got %s", settings, got)
+		}
+	}
+}
+
 func TestShellDefaults(t *testing.T) {
 	for _, test := range []struct {
 		tools      string

@@ -48,9 +48,10 @@ type Frontmatter struct {
 	SafeOutputs outputs.Config   `yaml:"safe-outputs" doc:"The writes that the agent may ask for."`
 	GitHubApp   *credential.App  `yaml:"github-app" doc:"The app to use wherever no other token or app is named."`
 
-	Skills      []skill.Entry `yaml:"skills" doc:"Skills to give the agent, from this repository or others."`
-	ExcludedEnv []string      `yaml:"excluded-env" doc:"Variables of the job that the agent does not get."`
-	Ambient     []string      `yaml:"ambient-folders" doc:"Folders that steps of the activation job make, and the agent finds in its workspace."`
+	Skills      []skill.Entry  `yaml:"skills" doc:"Skills to give the agent, from this repository or others."`
+	Plugins     []skill.Plugin `yaml:"plugins" doc:"Plugins for Copilot or Claude to load, from other repositories."`
+	ExcludedEnv []string       `yaml:"excluded-env" doc:"Variables of the job that the agent does not get."`
+	Ambient     []string       `yaml:"ambient-folders" doc:"Folders that steps of the activation job make, and the agent finds in its workspace."`
 
 	Checkout      checkout.Config `yaml:"checkout" doc:"What to check out for the agent; false for nothing."`
 	Runtimes      setup.Runtimes  `yaml:"runtimes" doc:"Language tools to install."`
@@ -96,6 +97,10 @@ type About struct {
 	Redirect    string            `yaml:"redirect" doc:"Where the workflow has moved to."`
 	Resources   []string          `yaml:"resources" doc:"Files to bring along when the workflow is added elsewhere."`
 	Private     bool              `yaml:"private" doc:"Refuse to be added to other repositories."`
+	Secrets     map[string]struct {
+		Value       credential.Token `yaml:"value" aw:"short,required"`
+		Description string           `yaml:"description"`
+	} `yaml:"secrets" doc:"The secrets that the workflow needs, for readers. A step, server or engine gets one through its own env or headers."`
 	// These are for Copilot, when the same file serves as a custom agent, and for upstream's release check.
 	DisableModelInvocation bool `yaml:"disable-model-invocation"`
 	CheckForUpdates        bool `yaml:"check-for-updates" doc:"A run never checks for updates."`
@@ -104,10 +109,8 @@ type About struct {
 
 // Foreign holds upstream's keys that have no counterpart here.
 type Foreign struct {
-	Secrets      *tree.Node `yaml:"secrets" aw:"unsupported=warn" doc:"bind each secret in the env or headers of the step, server or engine that needs it"`
 	Enclaves     *tree.Node `yaml:"enclaves" aw:"unsupported=error" doc:"enclaves need upstream's microVM sandbox; check the repository out, or read it with the GitHub tool"`
 	Dependencies *tree.Node `yaml:"dependencies" aw:"unsupported=error" doc:"install APM packages in steps, or name their skills under skills"`
-	Plugins      *tree.Node `yaml:"plugins" aw:"unsupported=error" doc:"name the plugin's skills under skills, and its servers under mcp-servers"`
 	TokenBroker  *tree.Node `yaml:"token-broker" aw:"unsupported=error" doc:"use the permission copilot-requests, or a secret"`
 	PullPolicy   string     `yaml:"docker-image-pull-policy" aw:"enum=always|never" doc:"Only always is supported."`
 	LSP          *tree.Node `yaml:"lsp" aw:"unsupported=warn" doc:"declare a language server's MCP bridge under mcp-servers"`
@@ -124,6 +127,13 @@ type Concurrency struct {
 	CancelInProgress decode.Bool `yaml:"cancel-in-progress"`
 	Queue            string      `yaml:"queue" aw:"enum=single|max"`
 	JobDiscriminator string      `yaml:"job-discriminator" doc:"Added to the agent job's group, so that runs with different values do not wait for each other."`
+}
+
+// Check implements [decode.Checker].
+func (c *Concurrency) Check(diags *diag.List) {
+	if c.Queue == "max" && c.CancelInProgress.Or(false) {
+		diags.Errorf(c.At("queue"), "GitHub refuses queue: max together with cancel-in-progress: true").Fix("remove one of the two")
+	}
 }
 
 // Features are the switches under "features". Upstream takes any name there, so an unknown one is only a warning.

@@ -80,29 +80,3 @@ func rehearsal(root *tree.Node, diags *diag.List) *tree.Node {
 	}
 	return root
 }
-
-// inheritApp gives the top-level "github-app" to each feature that names no credential of its own.
-func inheritApp(root *tree.Node) *tree.Node {
-	app := root.Get("github-app")
-	if app == nil {
-		return root
-	}
-	inherit := func(n *tree.Node) *tree.Node {
-		if n.IsFalse() || n.Get("github-app") != nil || n.Get("github-token") != nil {
-			return n
-		}
-		return n.With("github-app", app)
-	}
-	root = put(root.With("on", inherit(root.Get("on"))), inherit(root.Get("tools", "github")), "tools", "github")
-	if outputs := root.Get("safe-outputs"); outputs != nil {
-		root = root.With("safe-outputs", inherit(outputs))
-	}
-	if checkouts := root.Get("checkout"); checkouts != nil && !checkouts.IsFalse() {
-		list := tree.List()
-		for _, entry := range checkouts.Elements() {
-			list.Items = append(list.Items, inherit(entry))
-		}
-		root = root.With("checkout", list)
-	}
-	return root
-}

@@ -13,6 +13,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/outputs"
 	"github.com/ghaw/gh-aw/pkg/project"
 	"github.com/ghaw/gh-aw/pkg/sandbox"
+	"github.com/ghaw/gh-aw/pkg/skill"
 	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
@@ -87,9 +88,22 @@ func (w *Workflow) Resolve(c Context, diags *diag.List) *Resolved {
 		}
 	}
 	r.Agent = engine.Prepare(agent, diags)
+	w.loadPlugins(r.Agent.Plan, diags)
 	r.Agent.Plan.Env = slices.DeleteFunc(r.Agent.Plan.Env, func(name string) bool { return slices.Contains(w.ExcludedEnv, name) })
 	r.Detection = w.resolveDetection(agent, r.Memory.Saves(), diags)
 	return r
+}
+
+// loadPlugins points the engine at each plugin. The agent may not change one, since its hooks run whatever tools.bash says.
+func (w *Workflow) loadPlugins(p *engine.Plan, diags *diag.List) {
+	if len(w.Plugins) > 0 && p.ID != "copilot" && p.ID != "claude" {
+		diags.Errorf(w.At("plugins"), "plugins are not supported with the engine %s", p.ID).As(diag.TypeUnsupported).
+			Fix("name the plugin's skills under skills, and its servers under mcp-servers")
+	}
+	for i := range w.Plugins {
+		p.Args = append(slices.Clip(p.Args), "--plugin-dir="+skill.PluginFolder(i))
+		p.Sandbox.DenyWrite = append(p.Sandbox.DenyWrite, skill.PluginFolder(i))
+	}
 }
 
 func (w *Workflow) resolveTools(strict bool, diags *diag.List) *tools.Set {

@@ -53,7 +53,7 @@ func (l *Loader) Load(name string, overrides Overrides) (*Workflow, diag.List) {
 	g := graph{loader: l, diags: &diags}
 	g.walk(doc)
 	w.units, w.Imported = g.units, g.paths()
-	decode.Into(overrides.apply(experiment.Bind(inheritApp(g.merged())), &diags), &w.Frontmatter, &diags)
+	decode.Into(overrides.apply(experiment.Bind(spellOut(g.merged(), &diags)), &diags), &w.Frontmatter, &diags)
 	if w.Permissions == nil {
 		w.Permissions = permission.Reads(permission.Contents)
 	}

@@ -64,6 +64,7 @@ func TestBudgetsStopTheRun(t *testing.T) {
 	amount := func(n int) engine.Amount { return engine.Amount{Int: decode.IntOf(n)} }
 	for want, budget := range map[string]engine.Budget{
 		"max-turns: 2":                {MaxTurns: amount(2), MaxCredits: amount(-1)},
+		"max-ai-credits: 16":          {MaxCredits: amount(16), Models: engine.Models{Fallback: &engine.Price{Input: 1e-4}}},
 		"max-ai-credits: 15":          {MaxCredits: amount(15), Models: engine.Models{Fallback: &engine.Price{Input: 100}}},
 		"max-effective-tokens: 30000": {MaxTokens: amount(30000), Weights: engine.Weights{Multipliers: map[string]float64{"m": 1, "MY": 20}}},
 	} {

@@ -56,8 +56,14 @@ func or(value *float64, fallback float64) float64 { return *cmp.Or(value, &fallb
 
 // credits returns what tokens cost in US cents.
 func (t Tokens) credits(p engine.Price) float64 {
-	return (float64(t.Input)*p.Input + float64(t.Output)*p.Output +
-		float64(t.CacheRead)*or(p.CacheRead, p.Input/10) + float64(t.CacheWrite)*or(p.CacheWrite, p.Input*1.25)) / 1e4
+	reasoning := min(t.Reasoning, t.Output)
+	cents := 100 * (float64(t.Input)*p.Input + float64(t.Output-reasoning)*p.Output + float64(reasoning)*or(p.Reasoning, p.Output) +
+		float64(t.CacheRead)*or(p.CacheRead, p.Input/10) + float64(t.CacheWrite)*or(p.CacheWrite, p.Input*1.25))
+	// Workflows state prices both for a token and for a million, and no real price could be either.
+	if max(p.Input, p.Output) < 0.001 {
+		return cents
+	}
+	return cents / 1e6
 }
 
 // effective returns tokens as they count towards max-effective-tokens.

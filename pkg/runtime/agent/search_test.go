@@ -19,7 +19,9 @@ func TestEngineSearchesTheWeb(t *testing.T) {
 		}
 		must(t, engineRunner(t, id, model, "", "tools: {web-search: }\nmax-turns: 6\ntimeout-minutes: 1\n").agent("Read about wombat burrows."))
 		tool := map[string]string{"claude": `"type":"web_search_`, "codex": `"type":"web_search"`, "gemini": `"googleSearch":`}[id]
-		if !slices.ContainsFunc(bodies(model), func(body string) bool { return strings.Contains(body, tool) && strings.Contains(body, "wombat burrows") }) {
+		if !slices.ContainsFunc(bodies(model), func(body string) bool {
+			return strings.Contains(body, tool) && strings.Contains(body, "wombat burrows")
+		}) {
 			t.Errorf("no request has %s; the engine reported %q", tool, model.Results())
 		}
 	}, "claude", "codex", "gemini")

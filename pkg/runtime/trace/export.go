@@ -36,11 +36,16 @@ func Export(ctx context.Context, j *job.Job) error {
 	}
 	spans := build(j, jobs)
 	body := payload(j, settings, spans)
+	token, err := bearer(ctx, j, settings)
+	if err != nil {
+		return fmt.Errorf("getting a token for the OTLP endpoints: %w", err)
+	}
 	var missing error
 	// Collectors are known by their number, since an address may be a secret.
 	for i, endpoint := range settings.Endpoints {
 		address, ok := endpoint.TracesURL()
 		header, complete := headerOf(endpoint.Headers)
+		authorize(header, address, token)
 		if !ok || !complete {
 			missing = errors.Join(missing, fmt.Errorf("OTLP endpoint %d has an empty or invalid url or header: set its secrets, or set observability.otlp.if-missing", i+1))
 		} else if err := post(ctx, address, header, body); err != nil {
