@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,7 @@ func TestCorpus(t *testing.T) {
 				continue
 			}
 			if total++; !result.Valid {
-				if set == "agentics" || !slices.ContainsFunc(result.Errors, isUnsupported) {
+				if set == "agentics" || !slices.ContainsFunc(result.Errors, needsUpstream) {
 					t.Errorf("%s: %s", set, result.Errors[0].Render(""))
 				}
 				continue
@@ -83,6 +84,11 @@ func TestCorpus(t *testing.T) {
 	if median > 20_000 || clean*100 < compiled*95 {
 		t.Error("the median lock must be at most 20 KB, and 95% must have nothing unsupported")
 	}
+}
+
+// needsUpstream reports whether an error names one of the few things for which a real workflow may be refused.
+func needsUpstream(d *diag.Diagnostic) bool {
+	return isUnsupported(d) && regexp.MustCompile(`^the engine |microVM|gVisor|^enclaves |private runtime scripts`).MatchString(d.Message)
 }
 
 func isUnsupported(d *diag.Diagnostic) bool { return d.Type == diag.TypeUnsupported }

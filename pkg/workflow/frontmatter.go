@@ -109,7 +109,7 @@ type About struct {
 
 // Foreign holds upstream's keys that have no counterpart here.
 type Foreign struct {
-	Enclaves     *tree.Node `yaml:"enclaves" aw:"unsupported=error" doc:"enclaves need upstream's microVM sandbox; check the repository out, or read it with the GitHub tool"`
+	Enclaves     *tree.Node `yaml:"enclaves" aw:"unsupported=error" doc:"enclaves are run by upstream's own firewall and images; check the repository out, or read it with the GitHub tool"`
 	Dependencies *tree.Node `yaml:"dependencies" aw:"unsupported=error" doc:"install APM packages in steps, or name their skills under skills"`
 	TokenBroker  *tree.Node `yaml:"token-broker" aw:"unsupported=error" doc:"use the permission copilot-requests, or a secret"`
 	PullPolicy   string     `yaml:"docker-image-pull-policy" aw:"enum=always|never" doc:"Only always is supported."`
