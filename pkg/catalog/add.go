@@ -100,6 +100,7 @@ func (a *adder) addSpec(ctx context.Context, text string) error {
 	} else if a.options.Name != "" && len(found)*len(a.options.Specs) > 1 {
 		return errors.New("a name can be given to one workflow only")
 	}
+	a.prefetch(found)
 	for _, o := range found {
 		if isActions(o.path) && o.repo != nil {
 			if err := a.addActions(o); err != nil {

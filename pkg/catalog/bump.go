@@ -57,10 +57,10 @@ func (b *bumper) run(ctx context.Context, files []string) error {
 	}
 	// An edit to a file that has a source would conflict with the source's own bump.
 	all, _ := project.Sources(b.draft, b.Dir) // A folder that cannot be listed has none.
-	sourced, wanted := map[string]bool{}, map[string]bool{}
-	for _, file := range all {
-		parts, chosen := installed(b.draft, b.Dir, file).parts, slices.Contains(files, file) || len(b.options.Workflows) == 0
-		hasSource := parts[file] != nil && frontmatter(parts[file].content).Get("source") != nil
+	sourced, wanted, named := map[string]bool{}, map[string]bool{}, setOf(files)
+	for i, uses := range b.allInstalled(b.draft, all) {
+		parts, chosen := uses.parts, named[all[i]] || len(b.options.Workflows) == 0
+		hasSource := parts[all[i]] != nil && parts[all[i]].root.Get("source") != nil
 		for name, part := range parts {
 			if part.role <= imported && part.from == name {
 				sourced[name], wanted[name] = sourced[name] || hasSource, wanted[name] || chosen
@@ -128,7 +128,7 @@ func (b *bumper) bumpFile(ctx context.Context, name string, editable bool) error
 		return err
 	}
 	lines, edited := strings.Split(source.Normalize(content), "\n"), false
-	for _, uses := range actionsIn(frontmatter(content)) {
+	for _, uses := range actionsIn(b.outline(content).root) {
 		line, repository := &lines[uses.Pos.Line-1], pin.Repository(uses.Value)
 		if b.unreadable[repository] {
 			continue

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/expr"
+	"github.com/ghaw/gh-aw/pkg/parallel"
 	"github.com/ghaw/gh-aw/pkg/project"
 	"github.com/ghaw/gh-aw/pkg/source"
 	"github.com/ghaw/gh-aw/pkg/tree"
@@ -39,11 +41,28 @@ type part struct {
 	// from is its path at the origin.
 	from    string
 	content []byte
+	// root is the frontmatter of a workflow or an import, as it is at the origin.
+	root *tree.Node
+}
+
+// outline is what a Markdown file says about other files.
+type outline struct {
+	root       *tree.Node
+	references []workflow.Reference
+}
+
+// outline reads a text once in a session, since workflows share imports and most versions of a file are the same.
+func (s *session) outline(content []byte) outline {
+	read, _ := s.outlines.get(string(content), func() (outline, error) {
+		return outline{frontmatter(content), workflow.References("", content)}, nil
+	})
+	return read
 }
 
 // bundle is a workflow and the files that it needs, as they would be installed.
 type bundle struct {
-	origin origin
+	session *session
+	origin  origin
 	// base is the workflow's folder at the origin, which becomes dir.
 	base, dir string
 	// parts is by path in the checkout.
@@ -53,18 +72,30 @@ type bundle struct {
 }
 
 // gather reads a workflow that is to become the file to, and all that it needs.
-func gather(o origin, to string) *bundle {
-	b := &bundle{origin: o, base: path.Dir(o.path), dir: path.Dir(to), parts: map[string]*part{}}
+func (s *session) gather(o origin, to string) *bundle {
+	b := &bundle{session: s, origin: o, base: path.Dir(o.path), dir: path.Dir(to), parts: map[string]*part{}}
 	b.take(main, o.path, to)
 	b.giveSkills(to)
 	return b
 }
 
 // installed returns the bundle of a file in a checkout's workflow folder.
-func installed(files fs.FS, dir, file string) *bundle {
-	b := &bundle{origin: local(files, true), base: dir, dir: dir, parts: map[string]*part{}}
+func (s *session) installed(files fs.FS, file string) *bundle {
+	b := &bundle{session: s, origin: local(files, true), base: s.Dir, dir: s.Dir, parts: map[string]*part{}}
 	b.take(main, file, file)
 	return b
+}
+
+// allInstalled returns the bundles of many files.
+func (s *session) allInstalled(fsys fs.FS, files []string) []*bundle {
+	bundles := make([]*bundle, len(files))
+	parallel.Each(len(files), runtime.GOMAXPROCS(0), func(i int) { bundles[i] = s.installed(fsys, files[i]) })
+	return bundles
+}
+
+// prefetch downloads workflows and all that they need side by side. What fails is reported when it is gathered again.
+func (s *session) prefetch(origins []origin) {
+	parallel.Each(len(origins), downloads, func(i int) { s.gather(origins[i], path.Join(s.Dir, path.Base(origins[i].path))) })
 }
 
 func (b *bundle) paths() []string { return slices.Sorted(maps.Keys(b.parts)) }
@@ -97,30 +128,32 @@ func (b *bundle) take(r role, from, to string) {
 	if b.parts[to] = p; r != main && r != imported {
 		return
 	}
-	lines := slices.Collect(strings.Lines(source.Normalize(content)))
-	for _, reference := range workflow.References(from, content) {
-		if name := b.follow(from, to, reference); name != reference.Name && reference.Line > 0 && reference.Line <= len(lines) {
-			lines[reference.Line-1] = rename(lines[reference.Line-1], reference.Name, name)
-		}
+	read := b.session.outline(content)
+	p.root, p.content = read.root, []byte(source.Normalize(content))
+	for _, reference := range read.references {
+		p.rename(reference.Line, reference.Name, b.follow(from, to, reference))
 	}
-	root := frontmatter(content)
-	for _, name := range localSkills(root) {
+	for _, name := range localSkills(p.root) {
 		if folder := b.takeSkills(skillFolder(name.Value)); folder != "" && folder != skillFolder(name.Value) {
-			lines[name.Pos.Line-1] = rename(lines[name.Pos.Line-1], name.Value, folder)
+			p.rename(name.Pos.Line, name.Value, folder)
 		}
 	}
-	p.content = []byte(strings.Join(lines, ""))
-	b.takeCompanions(from, root)
+	b.takeCompanions(from, p.root)
 }
 
 // rename replaces a name in a line, where it is not the end of a longer one.
-func rename(line, old, name string) string {
+func (p *part) rename(line int, old, name string) {
+	if old == name {
+		return
+	}
+	lines := strings.Split(string(p.content), "\n")
 	for _, before := range []string{" ", `"`, "'", "[", ",", ":", "\t"} {
-		if strings.Contains(line, before+old) {
-			return strings.Replace(line, before+old, before+name, 1)
+		if line > 0 && line <= len(lines) && strings.Contains(lines[line-1], before+old) {
+			lines[line-1] = strings.Replace(lines[line-1], before+old, before+name, 1)
+			p.content = []byte(strings.Join(lines, "\n"))
+			return
 		}
 	}
-	return line
 }
 
 // place returns where a file of the origin goes, or "" if that would be outside the workflow folder.
@@ -206,7 +239,7 @@ func (b *bundle) takeCompanions(from string, root *tree.Node) {
 
 // download returns a workflow's bundle, if it is whole and fit to install.
 func (s *session) download(o origin, to string) (*bundle, error) {
-	b := gather(o, to)
+	b := s.gather(o, to)
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -216,7 +249,7 @@ func (s *session) download(o origin, to string) (*bundle, error) {
 		return nil, err
 	case !file.HasFrontmatter:
 		return nil, errors.New("it has no frontmatter, so it is not a workflow")
-	case o.repo != nil && isPrivate(frontmatter(b.parts[to].content)):
+	case o.repo != nil && isPrivate(b.parts[to].root):
 		return nil, errors.New(`it says "private: true", so it is not for other repositories`)
 	}
 	hidden := false

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -79,6 +80,9 @@ type session struct {
 	checkout, draft *project.Project
 	// repositories holds each that was asked, so that nothing is downloaded twice.
 	repositories map[string]*repository
+	outlines     memo[outline]
+	// puts counts the calls of put.
+	puts int
 }
 
 func newSession(p *project.Project, options Options) (s *session, err error) {
@@ -114,6 +118,7 @@ func (s *session) put(name string, content []byte) error {
 			return fmt.Errorf("cannot write %s, since %s is in the way: move or remove it", name, at)
 		}
 	}
+	s.puts++
 	_, err := s.draft.Write(project.File{Path: name, Content: content})
 	return err
 }
@@ -142,26 +147,30 @@ func (s *session) compile(ctx context.Context, files []string, options compile.O
 		return nil, err
 	}
 	for _, result := range report.Results {
-		s.Diagnostics = slices.Concat(s.Diagnostics, result.Errors, result.Warnings)
-		if i := slices.IndexFunc(files, func(file string) bool { return path.Base(file) == result.Workflow }); !result.Valid && i < 0 {
-			return nil, errors.New(result.Errors[0].Message)
-		} else if !result.Valid {
-			failed = append(failed, files[i])
+		s.Diagnostics = append(append(s.Diagnostics, result.Errors...), result.Warnings...)
+		if result.Valid {
+			continue
 		}
+		i := slices.IndexFunc(files, func(file string) bool { return path.Base(file) == result.Workflow })
+		if i < 0 {
+			return nil, errors.New(result.Errors[0].Message)
+		}
+		failed = append(failed, files[i])
 	}
 	return failed, nil
 }
 
 // dependents returns the compiled workflows, other than those given, that use a file which the draft changes.
 func (s *session) dependents(given []string) (found []string) {
-	pending := s.draft.Pending()
+	changed, skipped := map[string]bool{}, setOf(given)
+	for _, file := range s.draft.Pending() {
+		changed[file.Path] = true
+	}
 	files, _ := project.Sources(s.draft, s.Dir) // A folder that cannot be listed has none.
-	for _, file := range files {
-		if slices.Contains(given, file) || !s.has(project.LockPath(file)) {
-			continue
-		}
-		if uses := installed(s.draft, s.Dir, file); slices.ContainsFunc(pending, func(f project.File) bool { return uses.parts[f.Path] != nil }) {
-			found = append(found, file)
+	files = slices.DeleteFunc(files, func(file string) bool { return skipped[file] || !s.has(project.LockPath(file)) })
+	for i, uses := range s.allInstalled(s.draft, files) {
+		if slices.ContainsFunc(uses.paths(), func(name string) bool { return changed[name] }) {
+			found = append(found, files[i])
 		}
 	}
 	return found
@@ -169,18 +178,33 @@ func (s *session) dependents(given []string) (found []string) {
 
 // unused returns those of candidates that no other Markdown file of the draft's folder needs.
 func (s *session) unused(candidates []string) []string {
-	unused := slices.Clone(candidates)
+	unused, others := setOf(candidates), []string{}
+	if len(unused) == 0 {
+		return nil
+	}
 	err := fs.WalkDir(s.draft, s.Dir, func(name string, _ fs.DirEntry, err error) error {
-		if len(unused) > 0 && isMarkdown(name) && !slices.Contains(candidates, name) {
-			uses := installed(s.draft, s.Dir, name)
-			unused = slices.DeleteFunc(unused, func(candidate string) bool { return uses.parts[candidate] != nil })
+		if isMarkdown(name) && !unused[name] {
+			others = append(others, name)
 		}
 		return err
 	})
 	if err != nil {
 		return nil // What cannot be read may need them.
 	}
-	return unused
+	for _, uses := range s.allInstalled(s.draft, others) {
+		for name := range uses.parts {
+			delete(unused, name)
+		}
+	}
+	return slices.Sorted(maps.Keys(unused))
+}
+
+func setOf(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }

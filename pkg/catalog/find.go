@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
+	"github.com/ghaw/gh-aw/pkg/parallel"
 	"github.com/ghaw/gh-aw/pkg/project"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
@@ -85,6 +86,7 @@ func (o origin) discover(root string) ([]origin, error) {
 
 // offered returns those of files that are workflows for others to use.
 func (o origin) offered(files []string) (found []origin, err error) {
+	parallel.Each(len(files), downloads, func(i int) { _, _ = o.read(files[i]) }) // Each is read again below.
 	for _, file := range files {
 		content, err := o.read(file)
 		if err != nil {

@@ -21,10 +21,10 @@ import (
 type repository struct {
 	github.Remote
 	client *github.Client
-	// commits is by ref, and files by commit and path. A file that does not exist is nil.
+	// commits is by ref. files and folders are by commit and path, and only they may be used concurrently.
 	commits  map[string]string
-	files    map[string][]byte
-	folders  map[string][]entry
+	files    memo[[]byte]
+	folders  memo[[]entry]
 	releases []release
 	listed   bool
 }
@@ -43,7 +43,7 @@ func (s *session) repository(remote github.Remote) (*repository, error) {
 		if client.APIURL() == github.ForUser(s.Getenv, "").APIURL() {
 			remote.Host = ""
 		}
-		s.repositories[key] = &repository{Remote: remote, client: client, commits: map[string]string{}, files: map[string][]byte{}, folders: map[string][]entry{}}
+		s.repositories[key] = &repository{Remote: remote, client: client, commits: map[string]string{}}
 	}
 	return s.repositories[key], nil
 }
@@ -92,14 +92,13 @@ type origin struct {
 
 func (r *repository) at(ctx context.Context, commit, name, follows string) origin {
 	list := func(dir string) (files, folders []string, err error) {
-		entries, known := r.folders[commit+dir]
-		if !known {
-			err := r.client.Get(ctx, github.Query(r.Path("contents", github.Slashed(dir)), "ref", commit), &entries)
+		entries, err := r.folders.get(commit+dir, func() (entries []entry, err error) {
+			err = r.client.Get(ctx, github.Query(r.Path("contents", github.Slashed(dir)), "ref", commit), &entries)
 			if _, isFile := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !isFile && !github.IsNotFound(err) {
-				return nil, nil, fmt.Errorf("listing %s: %w", dir, err)
+				return nil, fmt.Errorf("listing %s: %w", dir, err)
 			}
-			r.folders[commit+dir] = entries
-		}
+			return entries, nil
+		})
 		for _, e := range entries {
 			if plain := isPlainPath(e.Name) && !strings.Contains(e.Name, "/"); plain && e.Type == "file" {
 				files = append(files, e.Name)
@@ -107,24 +106,29 @@ func (r *repository) at(ctx context.Context, commit, name, follows string) origi
 				folders = append(folders, e.Name)
 			}
 		}
-		return files, folders, nil
+		return files, folders, err
 	}
 	return origin{path: name, repo: r, commit: commit, follows: follows, list: list, read: func(name string) ([]byte, error) {
-		content, known := r.files[commit+name]
-		if !known && isPlainPath(name) {
-			var err error
-			if content, err = r.client.File(ctx, r.Repo, name, commit); err != nil && !github.IsNotFound(err) {
-				return nil, fmt.Errorf("downloading %s: %w", name, err)
-			} else if len(content) > project.MaxFileSize {
-				return nil, fmt.Errorf("%s is larger than %d MiB", name, project.MaxFileSize>>20)
-			}
-			r.files[commit+name] = content
+		content, err := r.files.get(commit+name, func() ([]byte, error) { return r.download(ctx, commit, name) })
+		if content == nil && err == nil {
+			err = fmt.Errorf("%s in %s at %.7s: %w", name, r.Remote, commit, fs.ErrNotExist)
 		}
-		if content == nil {
-			return nil, fmt.Errorf("%s in %s at %.7s: %w", name, r.Remote, commit, fs.ErrNotExist)
-		}
-		return content, nil
+		return content, err
 	}}
+}
+
+// download returns nil for a file that does not exist.
+func (r *repository) download(ctx context.Context, commit, name string) ([]byte, error) {
+	if !isPlainPath(name) {
+		return nil, nil
+	}
+	content, err := r.client.File(ctx, r.Repo, name, commit)
+	if err != nil && !github.IsNotFound(err) {
+		return nil, fmt.Errorf("downloading %s: %w", name, err)
+	} else if len(content) > project.MaxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, project.MaxFileSize>>20)
+	}
+	return content, nil
 }
 
 // sibling returns another file of the same commit.
@@ -184,7 +188,7 @@ func (s *session) redirected(ctx context.Context, o origin, refuse bool) (origin
 	const maxHops = 20
 	for seen := []string{}; ; {
 		content, err := o.read(o.path)
-		target := frontmatter(content).Get("redirect").Text()
+		target := s.outline(content).root.Get("redirect").Text()
 		if err != nil || target == "" || o.repo == nil {
 			return o, err
 		}

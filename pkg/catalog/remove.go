@@ -36,9 +36,9 @@ func Remove(p *project.Project, options RemoveOptions) (*Report, error) {
 		}
 		files = append(files, found...)
 	}
-	for _, file := range files {
-		for name, part := range installed(s.draft, s.Dir, file).parts {
-			if (part.role == imported || part.role == skillPart) && !options.KeepImports && !isWorkflow(frontmatter(part.content)) {
+	for _, uses := range s.allInstalled(s.draft, files) {
+		for name, part := range uses.parts {
+			if (part.role == imported || part.role == skillPart) && !options.KeepImports && !isWorkflow(part.root) {
 				imports = append(imports, name)
 			}
 		}
@@ -54,10 +54,12 @@ func Remove(p *project.Project, options RemoveOptions) (*Report, error) {
 		}
 	}
 	others, _ := project.Sources(s.draft, s.Dir) // The folder had the workflows a moment ago.
-	for _, other := range others {
-		uses := installed(p, s.Dir, other)
-		if i := slices.IndexFunc(files, func(file string) bool { return uses.parts[file] != nil }); i >= 0 {
-			return s.Report, fmt.Errorf("%s needs %s: remove both, or edit it first", project.ID(other), project.ID(files[i]))
+	removed := setOf(files)
+	for i, uses := range s.allInstalled(p, others) {
+		for _, name := range uses.paths() {
+			if removed[name] {
+				return s.Report, fmt.Errorf("%s needs %s: remove both, or edit it first", project.ID(others[i]), project.ID(name))
+			}
 		}
 	}
 	if s.has(path.Join(s.Dir, lock.MaintenanceFile)) {
@@ -79,7 +81,7 @@ func (s *session) match(argument string, loosely bool) ([]string, error) {
 	files, _ = project.Sources(s.checkout, s.Dir) // Find has reported a folder that cannot be read.
 	files = slices.DeleteFunc(files, func(file string) bool {
 		content, _ := s.checkout.ReadFile(file)
-		return argument == "" || !strings.Contains(project.ID(file), strings.TrimSuffix(argument, "*")) || !isWorkflow(frontmatter(content))
+		return argument == "" || !strings.Contains(project.ID(file), strings.TrimSuffix(argument, "*")) || !isWorkflow(s.outline(content).root)
 	})
 	switch {
 	case len(files) == 0 && err != nil:

@@ -84,8 +84,8 @@ func (b *bundle) giveSkills(file string) {
 }
 
 // copiedSkills returns the folders at a workflow's origin that its skills under shared/ may be copies of.
-func (s *session) copiedSkills(local []byte) (folders []string) {
-	for _, name := range localSkills(frontmatter(local)) {
+func (s *session) copiedSkills(root *tree.Node) (folders []string) {
+	for _, name := range localSkills(root) {
 		if folder, ok := strings.CutPrefix(skillFolder(name.Value), path.Join(s.Dir, "shared")+"/"); ok && strings.HasPrefix(folder, "github/") {
 			folders = append(folders, "."+folder)
 		} else if ok {

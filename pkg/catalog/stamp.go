@@ -75,9 +75,9 @@ type record struct {
 }
 
 // sourceLine returns a file's lines, the index of its source line or -1, and that line's mark and the ref after it.
-func sourceLine(content []byte) (lines []string, index int, mark, ref string) {
+func sourceLine(content []byte, root *tree.Node) (lines []string, index int, mark, ref string) {
 	lines = strings.Split(source.Normalize(content), "\n")
-	field, found := frontmatter(content).Field("source")
+	field, found := root.Field("source")
 	if index = field.Pos.Line - 1; !found || field.Pos.Column != 1 || !strings.Contains(lines[index], "source") {
 		return lines, -1, "", ""
 	}
@@ -90,14 +90,14 @@ func sourceLine(content []byte) (lines []string, index int, mark, ref string) {
 	return lines, index, "", ""
 }
 
-func readRecord(content []byte) (record, error) {
-	text := frontmatter(content).Get("source").Text()
+func readRecord(content []byte, root *tree.Node) (record, error) {
+	text := root.Get("source").Text()
 	spec, err := ParseSpec(text)
 	if err != nil || !isMarkdown(spec.Path) {
 		return record{}, fmt.Errorf("its source %.200q is not owner/repo/path.md@ref: correct it, or remove it", text)
 	}
 	r := record{Spec: spec, follows: spec.Ref}
-	switch _, _, mark, ref := sourceLine(content); {
+	switch _, _, mark, ref := sourceLine(content, root); {
 	case github.IsSHA(spec.Ref) && mark == followsMark:
 		r.commit, r.follows = spec.Ref, ref
 	case github.IsSHA(spec.Ref):
@@ -120,7 +120,7 @@ func stamp(name string, content []byte, o origin, byName bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines, i, mark, old := sourceLine(content)
+	lines, i, mark, old := sourceLine(content, frontmatter(content))
 	if i >= 0 && mark != "" {
 		lines[i] = strings.Replace(lines[i], mark+old, comment, 1)
 	} else if i >= 0 {

@@ -14,13 +14,13 @@ func FuzzSourceLine(f *testing.F) {
 		f.Add([]byte("---\n" + settings + "\n---\nGo.\n"))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		_, _ = readRecord(content) // It may refuse, but not crash.
+		_, _ = readRecord(content, frontmatter(content)) // It may refuse, but not crash.
 		commit := strings.Repeat("a", 40)
 		changed, err := codemod.Set("a.md", content, "source", tree.String("a/b/c.md@"+commit))
 		if err != nil || !frontmatter(content).Is(tree.MapKind) {
 			return
 		}
-		if got, err := readRecord(changed); err != nil || got.commit != commit {
+		if got, err := readRecord(changed, frontmatter(changed)); err != nil || got.commit != commit {
 			t.Errorf("%q holds %+v: %v", changed, got, err)
 		}
 		if !frontmatter(changed).Without("source").Equal(frontmatter(content).Without("source")) {

@@ -46,6 +46,7 @@ func Update(ctx context.Context, p *project.Project, options UpdateOptions) (*Re
 		return s.Report, err
 	}
 	u := &updater{session: s, options: options, failures: map[string]error{}, offered: map[string][]byte{}}
+	u.prefetch(u.origins(ctx, files))
 	// Workflows share imports, so they are compiled together. Each failure starts the rest afresh, with nothing to download.
 	for again := true; again; {
 		if again, err = u.attempt(ctx, files); err != nil {
@@ -75,7 +76,7 @@ func Update(ctx context.Context, p *project.Project, options UpdateOptions) (*Re
 func (s *session) sourced(arguments []string) (files []string, err error) {
 	hasSource := func(file string) bool {
 		content, _ := s.checkout.ReadFile(file) // One that cannot be read has none.
-		root := frontmatter(content)
+		root := s.outline(content).root
 		return root.Get("source") != nil || root == nil && bytes.Contains(content, []byte("\nsource:"))
 	}
 	for _, argument := range arguments {
@@ -104,6 +105,22 @@ type updater struct {
 	progress
 }
 
+// origins returns the installed and the next versions of workflows, as far as that is easy to tell.
+func (u *updater) origins(ctx context.Context, files []string) (found []origin) {
+	for _, file := range files {
+		local, _ := u.checkout.ReadFile(file) // Updating it reports every failure.
+		if r, err := readRecord(local, u.outline(local).root); err == nil {
+			next, err := u.next(ctx, r)
+			if err != nil {
+				break // With no network, each would wait in turn.
+			} else if found = append(found, next); r.commit != "" && r.commit != next.commit {
+				found = append(found, next.repo.at(ctx, r.commit, next.path, ""))
+			}
+		}
+	}
+	return found
+}
+
 // progress is what one attempt has done.
 type progress struct {
 	changed  []string
@@ -122,10 +139,11 @@ func (u *updater) attempt(ctx context.Context, files []string) (again bool, err 
 		if u.failures[file] != nil {
 			continue
 		}
-		draft, before := u.draft.Pending(), u.progress
-		if u.failures[file] = u.update(ctx, file); u.failures[file] != nil {
-			u.draft, u.progress = u.checkout.Draft(), before
-			_, _ = u.draft.Write(draft...) // A draft takes every write.
+		puts, before := u.puts, u.progress
+		if u.failures[file] = u.update(ctx, file); u.failures[file] != nil && u.puts > puts {
+			return true, nil
+		} else if u.failures[file] != nil {
+			u.progress = before
 		}
 		for _, changed := range u.changed[len(before.changed):] {
 			owners[changed] = file
@@ -153,7 +171,7 @@ func (u *updater) attempt(ctx context.Context, files []string) (again bool, err 
 
 // resolved returns those of some workflows that have no conflict in them or in their imports.
 func (u *updater) resolved(files []string) []string {
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return installed(u.draft, u.Dir, file).conflict() != "" })
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return u.installed(u.draft, file).conflict() != "" })
 }
 
 // conflict returns a file of the bundle that has conflict markers, or "".
@@ -170,12 +188,12 @@ func (u *updater) update(ctx context.Context, file string) error {
 	local, err := u.checkout.ReadFile(file)
 	if err != nil {
 		return err
-	} else if name := installed(u.checkout, u.Dir, file).conflict(); name != "" && (name == file || !u.options.NoMerge) {
+	} else if name := u.installed(u.checkout, file).conflict(); name != "" && (name == file || !u.options.NoMerge) {
 		return fmt.Errorf("%s still has conflict markers: resolve them first", name)
-	} else if frontmatter(local) == nil {
+	} else if u.outline(local).root == nil {
 		return errors.New("its frontmatter has a mistake, which compiling it shows")
 	}
-	r, err := readRecord(local)
+	r, err := readRecord(local, u.outline(local).root)
 	if err != nil {
 		return err
 	}
@@ -183,9 +201,9 @@ func (u *updater) update(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	old.skills = u.copiedSkills(local)
+	old.skills = u.copiedSkills(u.outline(local).root)
 	next.skills = old.skills
-	incoming, base := gather(next, file), gather(old, file)
+	incoming, base := u.gather(next, file), u.gather(old, file)
 	if incoming.err != nil {
 		return incoming.err
 	} else if base.parts[file] == nil && !u.options.NoMerge || base.err != nil && !errors.Is(base.err, fs.ErrNotExist) {
@@ -219,19 +237,25 @@ func (b *bundle) equal(other *bundle) bool {
 	})
 }
 
-// versions returns the version of a workflow that was installed, and the one to take.
-func (u *updater) versions(ctx context.Context, r record, local []byte) (old, next origin, err error) {
+// next returns the version of a workflow to take, before any redirect.
+func (u *updater) next(ctx context.Context, r record) (origin, error) {
 	repo, err := u.repository(r.Repo)
 	if err != nil {
+		return origin{}, err
+	}
+	ref, err := u.nextRef(ctx, repo, r.follows)
+	if err != nil {
+		return origin{}, err
+	}
+	return u.open(ctx, Spec{Repo: r.Repo, Path: r.Path, Ref: ref})
+}
+
+// versions returns the version of a workflow that was installed, and the one to take.
+func (u *updater) versions(ctx context.Context, r record, local []byte) (old, next origin, err error) {
+	if next, err = u.next(ctx, r); err != nil {
 		return old, next, err
 	}
-	spec := Spec{Repo: r.Repo, Path: r.Path}
-	if spec.Ref, err = u.nextRef(ctx, repo, r.follows); err != nil {
-		return old, next, err
-	}
-	if next, err = u.open(ctx, spec); err != nil {
-		return old, next, err
-	}
+	repo := next.repo
 	if r.commit == "" {
 		if r.commit, err = repo.commit(ctx, r.follows); err == nil && !isRelease(r.follows) {
 			r.commit, err = u.nearest(ctx, repo.at(ctx, r.commit, r.Path, ""), local)

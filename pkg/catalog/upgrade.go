@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/compile"
@@ -58,7 +57,7 @@ func (s *session) modernize(ctx context.Context, options UpgradeOptions) error {
 		return err
 	}
 	for _, result := range report.Results {
-		s.Diagnostics = slices.Concat(s.Diagnostics, result.Errors, result.Warnings)
+		s.Diagnostics = append(append(s.Diagnostics, result.Errors...), result.Warnings...)
 	}
 	if !report.Valid() {
 		s.Notes = nil
