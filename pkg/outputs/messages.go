@@ -37,7 +37,7 @@ type Mentions struct {
 	credential.Source
 	Anyone        bool        `yaml:"-" json:"anyone,omitempty"`
 	Collaborators decode.Bool `json:"allowed-collaborators,omitzero" doc:"Allow the repository's collaborators. Default: true."`
-	Context       decode.Bool `json:"allow-context,omitzero" doc:"Allow the authors and assignees of the triggering item and of the target. Default: true."`
+	Context       decode.Bool `json:"allow-context,omitzero" doc:"Allow the authors and assignees of the triggering item, and the target's author. Default: true."`
 	Allowed       List        `json:"allowed,omitempty" doc:"Users, bots and org/teams that are always allowed."`
 	AllowedTeams  List        `json:"allowed-teams,omitempty" doc:"Teams whose members are allowed. The token must be able to read them."`
 	Max           decode.Int  `json:"max,omitzero" aw:"min=0" doc:"Most people to notify in one request. Default: 50."`
