@@ -2,9 +2,11 @@ package gateway
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
@@ -21,6 +23,17 @@ func FuzzFlags(f *testing.F) {
 		}
 		if data, _ := arguments.MarshalJSON(); !json.Valid(data) || !arguments.Get("title").Equal(tree.String(title)) {
 			t.Errorf("got %s", data)
+		}
+	})
+}
+
+func FuzzDockerCommand(f *testing.F) {
+	f.Add("run -it --rm -e A -eB=c -v/a:/b --entrypoint x image --stdio")
+	f.Fuzz(func(t *testing.T, line string) {
+		words := strings.Fields(line)
+		if c, err := asContainer(tools.Custom{Command: "docker", Args: words}); err == nil &&
+			(c.Container[0] == '-' || !slices.Equal(words, slices.Concat([]string{"run"}, c.Args, []string{c.Container}, c.EntrypointArgs))) {
+			t.Errorf("%q became %+v", words, c)
 		}
 	})
 }

@@ -31,16 +31,7 @@ func (g *Gateway) startContainer(ctx context.Context, name string, custom *tools
 			args, secrets = append(args, "--env", key), append(secrets, key+"="+custom.Env[key])
 		}
 	}
-	var rest []string
-	var err error
-	switch {
-	case custom.Container != "":
-		rest, err = g.containerArgs(ctx, name, custom)
-	case len(custom.Args) > 0 && custom.Args[0] == "run":
-		rest = custom.Args[1:]
-	default:
-		err = errors.New(`its command is docker, and its args do not start with "run"`)
-	}
+	rest, err := g.containerArgs(ctx, name, custom)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +49,50 @@ func (g *Gateway) startContainer(ctx context.Context, name string, custom *tools
 	return g.connect(ctx, name, command)
 }
 
+// dockerOption is one option of "docker run".
+type dockerOption struct{ name, value string }
+
+// parseOptions reads the options that args start with, and returns how many words they take.
+func parseOptions(args []string) (options []dockerOption, count int) {
+	const switches = "--detach --init --interactive --no-healthcheck --oom-kill-disable --privileged --publish-all --quiet --read-only --rm --sig-proxy --tty"
+	for count < len(args) && strings.HasPrefix(args[count], "-") {
+		name, value, joined := strings.Cut(args[count], "=")
+		count++
+		// Short options may be run together, and the last may have its value attached.
+		if letters := strings.TrimLeft(name[1:], "diqtP"); !strings.HasPrefix(name, "--") && len(letters) != 1 {
+			if letters != "" {
+				options = append(options, dockerOption{"-" + letters[:1], letters[1:]})
+			}
+			continue
+		}
+		if !joined && !slices.Contains(strings.Fields(switches), name) && count < len(args) {
+			value, count = args[count], count+1
+		}
+		options = append(options, dockerOption{name, value})
+	}
+	return options, count
+}
+
+// asContainer spells "command: docker" with the keys of a container, so that the same rules apply to it.
+func asContainer(custom tools.Custom) (*tools.Custom, error) {
+	if custom.Container != "" {
+		return &custom, nil
+	}
+	words := slices.Concat(custom.Args, custom.EntrypointArgs)
+	_, count := parseOptions(words[min(1, len(words)):])
+	if len(words) < count+2 || words[0] != "run" {
+		return nil, errors.New(`its command is docker, and its args are not "run", options and an image`)
+	}
+	custom.Args, custom.Container, custom.EntrypointArgs = words[1:count+1], words[count+1], words[count+2:]
+	return &custom, nil
+}
+
 // containerArgs returns the options, the image and the command of a server's container.
 func (g *Gateway) containerArgs(ctx context.Context, name string, custom *tools.Custom) ([]string, error) {
+	custom, err := asContainer(*custom)
+	if err != nil {
+		return nil, err
+	}
 	mounts, err := parseMounts(custom.Mounts)
 	if err != nil {
 		return nil, err
@@ -67,6 +100,12 @@ func (g *Gateway) containerArgs(ctx context.Context, name string, custom *tools.
 	entrypoint, cmd, err := g.imageCommand(ctx, custom.Container)
 	if err != nil {
 		return nil, err
+	}
+	options, _ := parseOptions(custom.Args)
+	for _, option := range options {
+		if option.name == "--entrypoint" {
+			custom.Entrypoint = option.value
+		}
 	}
 	if custom.Entrypoint != "" {
 		entrypoint, cmd = []string{custom.Entrypoint}, nil
@@ -89,7 +128,13 @@ func (g *Gateway) containerArgs(ctx context.Context, name string, custom *tools.
 			args = append(args, "--env", variable)
 		}
 	}
-	for _, mount := range append(g.withCopies(mounts), exit.Mounts...) {
+	var volumes []sandbox.Mount
+	for _, option := range options {
+		if parts := append(strings.Split(option.value, ":"), ""); (option.name == "-v" || option.name == "--volume") && len(parts) > 2 {
+			volumes = append(volumes, sandbox.Mount{Source: parts[0], Target: parts[1], Writable: !slices.Contains(strings.Split(parts[2], ","), "ro")})
+		}
+	}
+	for _, mount := range slices.Concat(g.withCopies(mounts), g.withCopies(volumes)[len(volumes):], exit.Mounts) {
 		mode := ":ro"
 		if mount.Writable {
 			mode = ":rw"

@@ -162,6 +162,9 @@ func (g *Gateway) Handler() http.Handler {
 	})
 }
 
+// Transport returns the way to one of the servers that [Gateway.Handler] serves.
+func (g *Gateway) Transport(server string) http.RoundTripper { return g.backends[server] }
+
 // Env returns the variables that the agent needs for its tools. None holds a secret.
 func (g *Gateway) Env() []string { return g.env }
 

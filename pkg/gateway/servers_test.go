@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -150,16 +149,18 @@ func TestAPullRequestDoesNotChooseWhatNpxRuns(t *testing.T) {
 	}
 }
 
-func TestTheDockerThatRemovesAContainerIsNotTheAgents(t *testing.T) {
-	r, system := prepare(t, "mcp-servers: {a: {command: docker, args: [run, image], required: false}}"), t.TempDir()
+func TestADockerCommandIsAContainerLikeAnyOther(t *testing.T) {
+	r, system := prepare(t, `mcp-servers: {a: {command: docker, required: false,
+  args: [run, -it, --rm, -e, A, -eB=c, --memory=1g, -v, "${GITHUB_WORKSPACE}:/src", --entrypoint, serve, image, --stdio]}}`), t.TempDir()
+	r.must(exec.Command("git", "init", "--quiet", r.options.Workspace).Run())
 	t.Setenv("PATH", r.options.Workspace+":"+system)
-	plant(t, system+"/docker", `echo "$1" >> "$0.calls"`)
+	plant(t, system+"/docker", `echo "$*" >> "$0.calls"; if [ "$1" = image ]; then echo {}; fi`)
 	r.must(r.start(sandbox.Network{}))
+	// The docker that removes the container must not be one that the agent made.
 	plant(t, r.options.Workspace+"/docker", `echo planted >> "`+system+`/docker.calls"`)
 	r.must(r.Close())
-	if calls, _ := os.ReadFile(system + "/docker.calls"); !strings.HasPrefix(string(calls), "run\nrm\n") {
-		t.Errorf("docker was called as %q", calls)
-	}
+	calls, _ := os.ReadFile(system + "/docker.calls")
+	expect(t, string(calls), "--network none", ":/src/.git:rw", "image runtime sandbox-init serve --stdio\n", "\nrm --force", "!planted")
 }
 
 func TestAServerThatDoesNotStartIsAnErrorWithItsCause(t *testing.T) {
@@ -167,6 +168,7 @@ func TestAServerThatDoesNotStartIsAnErrorWithItsCause(t *testing.T) {
 	for frontmatter, wants := range map[string][]string{
 		`mcp-servers: {a: {command: no-such-program}}`:                                                                {`"a" did not start`, "no-such-program"},
 		`mcp-servers: {a: {command: sh, args: [-c, 'echo bad key $K >&2; exit 3'], env: {K: "${{ secrets.BETA }}"}}}`: {"bad key placeholder_", "!" + beta},
+		`mcp-servers: {a: {command: docker, args: [run, --rm]}}`:                                                      {"options and an image"},
 		`{tools: {startup-timeout: 1}, mcp-servers: {a: {command: sleep 60}}}`:                                        {"did not answer within 1s"},
 		`{tools: {startup-timeout: 1}, mcp-servers: {a: {url: "http://127.0.0.1:1/"}}}`:                               {"nothing listens"},
 	} {

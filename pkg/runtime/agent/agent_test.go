@@ -6,8 +6,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ghaw/gh-aw/pkg/engine/enginetest"
@@ -70,6 +73,22 @@ mcp-servers:
 		t.Errorf("the servers got %v and %v", relayed.calls, aliased.calls)
 	}
 	contains(t, keyed.calls[0].Extra.Header.Get("X-Key"), "placeholder_")
+}
+
+func TestAServerOnTheRunnerMustAnswer(t *testing.T) {
+	target, _ := url.Parse(newMetrics(t).URL)
+	var requests atomic.Int32
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) == 1 {
+			panic(http.ErrAbortHandler)
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer slow.Close()
+	must(t, scripted(t, enginetest.New(t), "mcp-servers: {a: {url: '"+slow.URL+"'}}").agent("true"))
+	wrong := httptest.NewServer(http.NotFoundHandler())
+	defer wrong.Close()
+	fails(t, scripted(t, enginetest.New(t), "mcp-servers: {a: {url: '"+wrong.URL+"'}}").agent("true"), `"a" cannot be used`)
 }
 
 func TestTheModelGetsNoOtherKey(t *testing.T) {

@@ -17,7 +17,9 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/engine"
 	"github.com/ghaw/gh-aw/pkg/gateway"
+	"github.com/ghaw/gh-aw/pkg/parallel"
 	"github.com/ghaw/gh-aw/pkg/sandbox"
+	"github.com/ghaw/gh-aw/pkg/tools"
 	"github.com/ghaw/gh-aw/pkg/version"
 )
 
@@ -54,7 +56,7 @@ func (a *agent) routeServers(ctx context.Context, g *gateway.Gateway) (env []str
 			err = a.session.Route(route)
 		}
 		if err == nil {
-			probes[server.Name] = probe{server.URL, headers, a.session.Client().Transport}
+			probes[server.Name] = probe{url: server.URL, headers: headers, next: a.session.Client().Transport}
 		} else if err = a.unusable(server.Name, err); err != nil {
 			return nil, err
 		}
@@ -62,7 +64,12 @@ func (a *agent) routeServers(ctx context.Context, g *gateway.Gateway) (env []str
 	// The same tools may be served at other paths, such as an older transport's, or be open under the address that an alias
 	// or the gateway stands for. These routes come last, so that a server at the root keeps its secrets.
 	for _, name := range slices.Sorted(maps.Keys(a.tools.Custom)) {
-		if address, err := url.Parse(a.tools.Custom[name].URL); err == nil && a.tools.Custom[name].Allowed != nil {
+		custom := a.tools.Custom[name]
+		address, err := url.Parse(custom.URL)
+		if err == nil && custom.Relayed {
+			probes[name] = probe{url: tools.GatewayURL(name), next: g.Transport(name), starting: sandbox.IsLocal(address.Hostname())}
+		}
+		if err == nil && custom.Allowed != nil {
 			_ = a.session.Route(sandbox.Route{URL: address.Scheme + "://" + address.Host, Optional: true, Filter: g.Check(name)}) // Its own route has reported any fault.
 		}
 	}
@@ -108,6 +115,8 @@ type probe struct {
 	url     string
 	headers http.Header
 	next    http.RoundTripper
+	// starting is set for a server on the runner. A container's port accepts connections before the program in it does.
+	starting bool
 }
 
 func (p probe) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -115,7 +124,16 @@ func (p probe) RoundTrip(request *http.Request) (*http.Response, error) {
 	for name := range p.headers {
 		request.Header.Set(name, p.headers.Get(name))
 	}
-	return p.next.RoundTrip(request)
+	if !p.starting || request.GetBody == nil {
+		return p.next.RoundTrip(request)
+	}
+	for {
+		response, err := p.next.RoundTrip(request)
+		if err == nil || parallel.Sleep(request.Context(), 200*time.Millisecond) != nil {
+			return response, err
+		}
+		request.Body, _ = request.GetBody() // The body is in memory.
+	}
 }
 
 func (p probe) connect(ctx context.Context) error {
