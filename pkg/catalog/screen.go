@@ -34,7 +34,8 @@ var signs = sync.OnceValue(func() []sign {
 })
 
 var (
-	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?ms)^ {0,3}```.*?^ {0,3}```|`[^`\n]+`|<!--.*?-->") })
+	// A comment that is never closed takes the rest, or each one would be a search to the end.
+	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?ms)^ {0,3}```.*?^ {0,3}```|`[^`\n]+`|<!--.*?(?:-->|\\z)") })
 	linkPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(https?://[^\]\s]+)\]\((https?://[^)\s]+)`) })
 )
 

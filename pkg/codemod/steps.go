@@ -48,7 +48,7 @@ func discardedEdits(r *rewrite) {
 		for _, variable := range step.Get("env").Entries() {
 			bindings += "\n" + variable.Key + "=" + variable.Value.Text()
 		}
-		for _, bound := range regexp.MustCompile(`(\w+) *= *["'${]*(?:process\.env\.)?`+file).FindAllStringSubmatch(bindings, maxMatches) {
+		for _, bound := range regexp.MustCompile(`(\w+) *= *["'${]*(?:process\.env\.)?`+file).FindAllStringSubmatch(bindings, 8) {
 			names = append(names, bound[1]+`\b`)
 		}
 		// These are the ways in which shell, JavaScript and Python usually write a file.

@@ -164,7 +164,7 @@ func parseCommit(scratch *canonicalizer, line []byte) (c *Commit, err error) {
 			Version json.RawMessage `json:"version"`
 		}
 		if unmarshal(c.line, &other) == nil && string(other.Version) != "3" {
-			return nil, fail("unsupported_protocol", "its protocol version is %.20s, and gh-aw reads only version %d", cmp.Or(string(other.Version), "missing"), protocol)
+			return nil, fail("unsupported_protocol", "its protocol version is %.20s, and this gh-aw reads only version %d: use the github/gh-aw extension that keeps the queue", cmp.Or(string(other.Version), "missing"), protocol)
 		}
 		return nil, err
 	}
