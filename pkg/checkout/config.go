@@ -30,6 +30,11 @@ func (c *Config) DecodeNode(d *decode.Decoder, n *tree.Node) {
 // Shapes implements [decode.Shaped].
 func (Config) Shapes() []any { return []any{false, []Entry{}} }
 
+// UsesJobToken reports whether the workspace's root is checked out with the job's own token.
+func (c Config) UsesJobToken() bool {
+	return !c.Off && !slices.ContainsFunc(c.Entries, func(e Entry) bool { return e.Path == "" && (e.Token != "" || e.App != nil) })
+}
+
 // Entry is one checkout.
 type Entry struct {
 	decode.Origin

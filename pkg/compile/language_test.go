@@ -59,3 +59,17 @@ func TestAnAppsTokenIsForTheRepositoryThatItServes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCheckoutGetsTheScopeThatItNeeds(t *testing.T) {
+	for frontmatter, want := range map[string]string{
+		"permissions: {issues: read}":                                                 "read",
+		"permissions: {issues: read, contents: none}":                                 "",
+		"permissions: {}":                                                             "",
+		"permissions: {issues: read}\ncheckout: false":                                "",
+		"permissions: {issues: read}\ncheckout: {github-token: '${{ secrets.PAT }}'}": "",
+	} {
+		if got := jobsOf(t, Options{}, "on: daily\n"+frontmatter).Get("agent", "permissions", "contents").Text(); got != want {
+			t.Errorf("%s: contents is %q", frontmatter, got)
+		}
+	}
+}

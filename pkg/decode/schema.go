@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"encoding/json"
 	"path"
 	"reflect"
 	"strings"
@@ -122,4 +123,14 @@ func (defs definitions) structure(t reflect.Type) *jsonschema.Schema {
 	}
 	short := &jsonschema.Schema{AllOf: []*jsonschema.Schema{defs.of(shape.short.kind, &shape.short.options)}, Not: &jsonschema.Schema{Type: "object"}}
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{object, short}}
+}
+
+// CompileSchema reads a JSON Schema that a user wrote. It cannot refer to another file.
+func CompileSchema(n *tree.Node) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	data, _ := n.MarshalJSON() // A tree always has a JSON form.
+	if err := json.Unmarshal(data, &schema); err != nil {
+		return nil, err
+	}
+	return schema.Resolve(nil)
 }

@@ -118,3 +118,18 @@ safe-outputs: {add-comment: }`)
 		w.run().want("safe_outputs=success", "conclusion=success")
 	})
 }
+
+func TestAStepsNoopStartsNoEngine(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.compile("claude", `
+steps: [run: 'echo ''{"type": "noop", "message": "No new issues."}'' >> "$GH_AW_SAFE_OUTPUTS"']
+safe-outputs: {add-comment: }`)
+		w.script(comment("Unwanted."))
+		r := w.run()
+		r.want("agent=success", "conclusion=success")
+		if r.wantLog("conclusion", "No new issues."); w.sent(false) != "" || len(w.github.Writes()) > 0 {
+			t.Errorf("the model was asked %d times, and GitHub received %v", len(w.model.Requests()), w.github.Writes())
+		}
+	})
+}

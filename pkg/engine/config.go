@@ -37,22 +37,26 @@ type Config struct {
 		Auth    *tree.Node `yaml:"auth" aw:"unsupported=error" doc:"Put the provider's key and base URL in engine.env, or use engine.auth."`
 		Request *tree.Node `yaml:"request" aw:"unsupported=error" doc:"Requests are not reshaped: put the provider's full base URL in engine.env."`
 	} `yaml:"provider" doc:"Another way to name the model."`
-	ModelProvider   string     `yaml:"model-provider" doc:"The engine's own provider."`
-	DisplayName     string     `yaml:"display-name" doc:"For readers only."`
-	Description     string     `yaml:"description" doc:"For readers only."`
-	Harness         *tree.Node `yaml:"harness" aw:"unsupported=warn" doc:"The engine runs directly and retries by itself; to wrap it, set engine.command."`
-	ModelRouting    *tree.Node `yaml:"model-routing" aw:"unsupported=error" doc:"Name a model, or use model: auto for Copilot's own routing."`
-	Driver          *tree.Node `yaml:"driver" aw:"unsupported=error" doc:"Only the engines' own programs are run; to start another, set engine.command."`
-	CopilotSDK      bool       `yaml:"copilot-sdk" aw:"unsupported=warn" doc:"Copilot runs through its command-line program."`
-	ToolProfile     string     `yaml:"tool-profile" aw:"unsupported=error" doc:"List the toolchain's commands under tools.bash."`
-	Extensions      *tree.Node `yaml:"extensions" aw:"unsupported=error" doc:"Extensions belong to the Pi engine; use mcp-servers."`
-	Behaviors       *tree.Node `yaml:"behaviors" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use copilot, claude, codex or gemini."`
-	RuntimeID       string     `yaml:"runtime-id" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use copilot, claude, codex or gemini."`
-	Models          *tree.Node `yaml:"models" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use the top-level model and models."`
-	Extra           *tree.Node `yaml:"options" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use engine.args."`
-	DetectionEngine string     `yaml:"detection-engine" aw:"unsupported=error" doc:"Use safe-outputs.threat-detection.engine."`
-	Experimental    bool       `yaml:"experimental" doc:"For readers only."`
-	Steps           *tree.Node `yaml:"steps" aw:"unsupported=error" doc:"Move them to the top-level steps."`
+	ModelProvider    string     `yaml:"model-provider" doc:"The engine's own provider."`
+	DisplayName      string     `yaml:"display-name" doc:"For readers only."`
+	Description      string     `yaml:"description" doc:"For readers only."`
+	Harness          *tree.Node `yaml:"harness" aw:"unsupported=warn" doc:"The engine runs directly and retries by itself; to wrap it, set engine.command."`
+	ModelRouting     *tree.Node `yaml:"model-routing" aw:"unsupported=error" doc:"Name a model, or use model: auto for Copilot's own routing."`
+	Driver           *tree.Node `yaml:"driver" aw:"unsupported=error" doc:"Only the engines' own programs are run; to start another, set engine.command."`
+	CopilotSDK       bool       `yaml:"copilot-sdk" aw:"unsupported=warn" doc:"Copilot runs through its command-line program."`
+	ToolProfile      string     `yaml:"tool-profile" aw:"unsupported=error" doc:"List the toolchain's commands under tools.bash."`
+	Extensions       *tree.Node `yaml:"extensions" aw:"unsupported=error" doc:"Extensions belong to the Pi engine; use mcp-servers."`
+	Behaviors        *tree.Node `yaml:"behaviors" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use copilot, claude, codex or gemini."`
+	RuntimeID        string     `yaml:"runtime-id" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use copilot, claude, codex or gemini."`
+	Models           *tree.Node `yaml:"models" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use the top-level model and models."`
+	Extra            *tree.Node `yaml:"options" aw:"unsupported=error" doc:"Engines cannot be defined in a workflow; use engine.args."`
+	DetectionEngine  string     `yaml:"detection-engine" aw:"unsupported=error" doc:"Use safe-outputs.threat-detection.engine."`
+	Checksums        string     `yaml:"checksums-sha256" aw:"unsupported=error" doc:"Copilot is installed from npm, which checks its own digests; pin engine.version."`
+	FallbackModels   []string   `yaml:"fallback-models" aw:"unsupported=warn" doc:"A model that fails is not replaced; an alias under models picks the first that is offered."`
+	ContextWindow    int        `yaml:"context-window" aw:"unsupported=warn" doc:"It belongs to the Pi engine; remove it."`
+	DynamicWorkflows bool       `yaml:"dynamic-workflows" doc:"Only false is honoured."`
+	Experimental     bool       `yaml:"experimental" doc:"For readers only."`
+	Steps            *tree.Node `yaml:"steps" aw:"unsupported=error" doc:"Move them to the top-level steps."`
 }
 
 // Options are the keys under "engine" that reach the plan as they are.
@@ -67,7 +71,7 @@ type Options struct {
 	APITarget        string     `json:"api-target,omitempty" doc:"Host name of the model's API."`
 	Auth             *Auth      `json:"auth,omitempty" doc:"Trades the job's OIDC token for the model's, so that no key is stored."`
 	MaxContinuations decode.Int `json:"max-continuations,omitzero" aw:"min=1" doc:"Copilot: how often autopilot may carry on by itself."`
-	PermissionMode   string     `json:"permission-mode,omitempty" aw:"enum=auto|acceptEdits|plan|bypassPermissions" doc:"Claude: its permission mode. Default: only the declared tools."`
+	PermissionMode   string     `json:"permission-mode,omitempty" aw:"enum=default|dontAsk|auto|acceptEdits|plan|bypassPermissions" doc:"Claude: its permission mode. Default: only the declared tools."`
 	UserAgent        string     `json:"user-agent,omitempty" doc:"Codex: the name that it gives to the model's API."`
 	Config           string     `json:"config,omitempty" doc:"Codex: more text for config.toml."`
 }
@@ -95,6 +99,9 @@ func (c *Config) Check(diags *diag.List) {
 	}
 	if version := cmp.Or(c.Version, c.Runtime.Version); !expr.Has(version) && version != "" && !ValidVersion(version) {
 		diags.Errorf(c.At("version"), "%.60q is not a version", version).Fix(`write a release such as "1.2.3", or "latest"`)
+	}
+	if c.DynamicWorkflows {
+		diags.Warnf(diag.Low, c.At("dynamic-workflows"), "engine.dynamic-workflows is always off").As(diag.TypeUnsupported).Fix("remove the key")
 	}
 	if !expr.Has(c.APITarget) && strings.ContainsAny(c.APITarget, "/ ?#@") {
 		diags.Errorf(c.At("api-target"), "engine.api-target must be a host name, not %.60q", c.APITarget).Fix("leave out the protocol and the path")

@@ -15,8 +15,8 @@ import (
 type Limits struct {
 	Model string `yaml:"model" doc:"The model's ID, or an alias such as small or large. Default: the engine's own choice."`
 	Budget
-	MaxDailyCredits    DailyLimit `yaml:"max-daily-ai-credits" doc:"AI credits that one user's runs of this workflow may use in 24 hours. Default: no limit."`
-	MaxDailyTokens     Amount     `yaml:"max-daily-effective-tokens" aw:"unsupported=error" doc:"Use max-daily-ai-credits."`
+	MaxDailyCredits    DailyLimit `yaml:"max-daily-ai-credits" doc:"AI credits that all runs of this workflow may use in 24 hours. Default: no limit."`
+	MaxDailyTokens     Amount     `yaml:"max-daily-effective-tokens" doc:"Weighted tokens that all runs of this workflow may use in 24 hours. Default: no limit."`
 	MaxTurnCacheMisses decode.Int `yaml:"max-turn-cache-misses" aw:"unsupported=warn" doc:"Cache misses count towards max-ai-credits like any other input."`
 	MaxToolCalls       decode.Int `yaml:"max-tool-calls" aw:"unsupported=error" doc:"Use max-turns to bound a run."`
 	MaxToolDenials     decode.Int `yaml:"max-tool-denials" aw:"unsupported=warn" doc:"Refused calls count towards max-turns like any other."`
@@ -26,6 +26,7 @@ type Limits struct {
 type DailyLimit struct {
 	Value           Amount          `yaml:"value" aw:"short,required"`
 	App             *credential.App `yaml:"github-app" doc:"The app that reads earlier runs, to spare the job's rate limit."`
+	Backend         string          `yaml:"backend" aw:"unsupported=warn" doc:"Credits are added up from earlier runs' artifacts; remove the key."`
 	ContinueOnError bool            `yaml:"continue-on-error" doc:"Run the agent when earlier runs cannot be added up."`
 }
 

@@ -43,6 +43,7 @@ type Plan struct {
 	Options
 	Budget
 	MaxDailyCredits Amount `json:"max-daily-ai-credits,omitzero"`
+	MaxDailyTokens  Amount `json:"max-daily-effective-tokens,omitzero"`
 	// Timeout is in minutes, and ToolTimeout in seconds.
 	Timeout     decode.Int `json:"timeout-minutes,omitzero"`
 	ToolTimeout int        `json:"tool-timeout,omitempty"`
@@ -55,6 +56,11 @@ type Plan struct {
 	// Servers tells the proxy where variables may go.
 	Servers []Binding        `json:"http-servers,omitempty"`
 	Sandbox sandbox.Settings `json:"sandbox,omitzero"`
+}
+
+// HasDailyLimit reports whether earlier runs may keep this one from starting.
+func (p *Plan) HasDailyLimit() bool {
+	return p.MaxDailyCredits.Set && p.MaxDailyCredits.Value >= 0 || p.MaxDailyTokens.Set && p.MaxDailyTokens.Value >= 0
 }
 
 // Execution is an engine's part of a lock.
@@ -101,7 +107,7 @@ func prepare(in Input, diags *diag.List) *Execution {
 	p := &Plan{ID: e.ID, Options: c.Options, Budget: in.Limits.Budget, Timeout: in.Timeout, Sandbox: in.Sandbox.Settings()}
 	p.Version = cmp.Or(c.Version, c.Runtime.Version, e.Version)
 	p.Model = cmp.Or(c.Model, c.Provider.Model, in.Limits.Model)
-	p.MaxTurns, p.MaxDailyCredits = cmp.Or(p.MaxTurns, c.MaxTurns), in.Limits.MaxDailyCredits.Value
+	p.MaxTurns, p.MaxDailyCredits, p.MaxDailyTokens = cmp.Or(p.MaxTurns, c.MaxTurns), in.Limits.MaxDailyCredits.Value, in.Limits.MaxDailyTokens
 	p.Weights = *cmp.Or(c.TokenWeights, &Weights{})
 	if limit, err := time.ParseDuration(c.MCP.ToolTimeout); err == nil {
 		p.ToolTimeout = int(limit.Seconds())

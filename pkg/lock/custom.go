@@ -93,7 +93,7 @@ func (b *builder) customJobs() {
 		j := &job{
 			id: field.Key, pos: field.Pos, authored: true, needs: declared.Needs, outputs: field.Value.Get("outputs"),
 			condition: expr.Unwrap(declared.If), conditionPos: declared.At("if"),
-			settings: field.Value.Without("needs", "if", "outputs", "setup-steps", "pre-steps", "steps", "restore-memory"),
+			settings: field.Value.Without("needs", "if", "outputs", "setup-steps", "pre-steps", "steps", "restore-memory", "detection-gate"),
 		}
 		steps := b.authored(withShell(declared))
 		if (declared.Uses == "") == (len(steps) == 0) {

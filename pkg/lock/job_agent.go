@@ -59,7 +59,7 @@ func (b *builder) agentJob() {
 
 // limitDailyCredits makes the agent wait on the activation job's count of earlier runs.
 func (b *builder) limitDailyCredits(j *job) {
-	if limit := b.r.Agent.Plan.MaxDailyCredits; !limit.Set || limit.Value < 0 {
+	if !b.r.Agent.Plan.HasDailyLimit() {
 		return
 	}
 	activation := b.job(workflow.ActivationJob)

@@ -151,7 +151,7 @@ func (s *Set) Instructions() string {
 			fmt.Fprintf(&b, " Only %s files are kept.", strings.Join(f.Extensions, ", "))
 		}
 		if f.Validation != nil {
-			b.WriteString(" A script must accept the content; the push_repo_memory tool says whether it does.")
+			b.WriteString(" The content is validated; the push_repo_memory tool says whether it passes.")
 		}
 	}
 	for _, c := range s.Caches {

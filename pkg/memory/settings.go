@@ -24,9 +24,10 @@ import (
 
 // Settings are the memory keys under "tools". Resolved, they are the plan's memory section.
 type Settings struct {
-	Caches  []Cache  `yaml:"cache-memory" json:"caches,omitempty" doc:"Folders that persist in the Actions cache."`
-	Repos   []Repo   `yaml:"repo-memory" json:"repos,omitempty" doc:"Folders that persist on git branches."`
-	Comment *Comment `yaml:"comment-memory" json:"comment,omitempty" doc:"Notes that persist in comments on an issue or pull request."`
+	Caches  []Cache    `yaml:"cache-memory" json:"caches,omitempty" doc:"Folders that persist in the Actions cache."`
+	Repos   []Repo     `yaml:"repo-memory" json:"repos,omitempty" doc:"Folders that persist on git branches."`
+	Comment *Comment   `yaml:"comment-memory" json:"comment,omitempty" doc:"Notes that persist in comments on an issue or pull request."`
+	Ledger  *tree.Node `yaml:"ledger" json:"-" aw:"unsupported=error" doc:"have the agent append to a .jsonl file in a repo-memory"`
 }
 
 const defaultID = "default"
@@ -37,7 +38,7 @@ type Folder struct {
 	Description string   `yaml:"description" json:"-" doc:"Tells the agent what the memory is for."`
 	Extensions  []string `json:"allowed-extensions,omitempty" doc:"The only file types that are kept, such as .json. Default: all."`
 
-	Validation *Validation `json:"validation,omitempty" doc:"A script that must accept the folder before it is saved."`
+	Validation *Validation `json:"validation,omitempty" doc:"What the folder must pass before it is saved."`
 }
 
 func (f *Folder) check(origin decode.Origin, diags *diag.List) {

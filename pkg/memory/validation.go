@@ -22,13 +22,16 @@ import (
 // Validation is the workflow's own check of a memory's content.
 type Validation struct {
 	decode.Origin
-	Script         string `json:"script" aw:"required" doc:"JavaScript that throws, or returns false, to keep the memory from being saved."`
-	TimeoutMinutes int    `json:"timeout-minutes,omitempty" aw:"min=1,max=5" doc:"Default: 1."`
+	Script         string       `json:"script,omitempty" doc:"JavaScript that throws, or returns false, to keep the memory from being saved."`
+	TimeoutMinutes int          `json:"timeout-minutes,omitempty" aw:"min=1,max=5" doc:"Default: 1."`
+	Schemas        []FileSchema `json:"json-schemas,omitempty" doc:"What JSON files must look like."`
 }
 
 // Check implements [decode.Checker].
 func (v *Validation) Check(diags *diag.List) {
-	if expr.Has(v.Script) {
+	if v.Script == "" && len(v.Schemas) == 0 {
+		diags.Errorf(v.At(), "this validation checks nothing").Fix(`give it a "script" or "json-schemas"`)
+	} else if expr.Has(v.Script) {
 		diags.Errorf(v.At("script"), "a validation script cannot hold an expression, whose value would be run as code").Fix("write the value out")
 	}
 }
@@ -59,9 +62,17 @@ func withoutTokens(ctx context.Context, stdout io.Writer, argv ...string) error 
 	return nil
 }
 
-// validate runs the memory's script, if it has one, over the files in dir.
+// validate applies the memory's validation, if it has one, to the files in dir.
 func (f *Folder) validate(ctx context.Context, j *job.Job, run Runner, kind, dir string) error {
 	if f.Validation == nil {
+		return nil
+	}
+	for _, schema := range f.Validation.Schemas {
+		if err := schema.validate(dir); err != nil {
+			return err
+		}
+	}
+	if f.Validation.Script == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(f.Validation.TimeoutMinutes, 1))*time.Minute)
@@ -87,9 +98,13 @@ func (f *Folder) validate(ctx context.Context, j *job.Job, run Runner, kind, dir
 
 func fingerprint(dir string) (string, error) {
 	sum := sha256.New()
-	err := walk(filepath.Dir(dir), filepath.Base(dir), func(string) string { return "" }, func(string, string) {}, func(name string, data []byte) error {
+	err := eachFile(dir, func(name string, data []byte) error {
 		_, err := fmt.Fprintf(sum, "%q %d %s", name, len(data), data)
 		return err
 	})
 	return string(sum.Sum(nil)), err
+}
+
+func eachFile(dir string, visit func(name string, data []byte) error) error {
+	return walk(filepath.Dir(dir), filepath.Base(dir), func(string) string { return "" }, func(string, string) {}, visit)
 }

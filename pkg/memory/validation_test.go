@@ -33,3 +33,19 @@ func TestValidationDecidesWhatIsSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemasDecideWhatIsSaved(t *testing.T) {
+	const schemas = "repo-memory: {validation: {json-schemas: [{file: state, format: json, schema: {required: [n]}}, {format: jsonl, schema: {type: number}}]}}"
+	for _, test := range [][3]string{
+		{`{"n": 1}`, "1\r\n\n2\n", ""}, {"{}", "1", "state does not fit"}, {"{", "1", "state does not fit"}, {`{"n": 1}`, "1\n[]", "log.jsonl does not fit"}, {"", "1", "does not exist"},
+	} {
+		server, _ := newRepo(t)
+		r := start(t, server, schemas).write("log.jsonl", test[1]).write("other.json", "[]")
+		if test[0] != "" {
+			r.write("state", test[0])
+		}
+		if err := r.save(); (err == nil) != (test[2] == "") || err != nil && !strings.Contains(err.Error(), test[2]) {
+			t.Errorf("%q: got %v", test, err)
+		}
+	}
+}

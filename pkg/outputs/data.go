@@ -23,7 +23,7 @@ type Shape struct{ tree.Node }
 // DecodeNode implements [decode.Custom].
 func (s *Shape) DecodeNode(d *decode.Decoder, n *tree.Node) {
 	s.Node = *n
-	if _, err := compileSchema(n); err != nil {
+	if _, err := decode.CompileSchema(n); err != nil {
 		d.Errorf(n.Pos, "%s is not a JSON Schema: %v", d.Path(), err).Fix("correct it; it cannot refer to another file")
 	}
 }
@@ -36,21 +36,13 @@ func (s *Shape) checkEach(items *tree.Node) error {
 	if s == nil {
 		return nil
 	}
-	schema, err := compileSchema(&s.Node)
+	schema, err := decode.CompileSchema(&s.Node)
 	for _, item := range items.Elements() {
 		if err == nil {
 			err = validate(schema, item)
 		}
 	}
 	return err
-}
-
-func compileSchema(n *tree.Node) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal([]byte(jsonText(n)), &schema); err != nil {
-		return nil, err
-	}
-	return schema.Resolve(nil)
 }
 
 func validate(schema *jsonschema.Resolved, value *tree.Node) error {
@@ -96,7 +88,7 @@ func (o *Data) shape() (*jsonschema.Resolved, error) {
 	case n.IsFalse() || n.Is(tree.NullKind) || n.Is(tree.StringKind) && n.Value == "":
 		return nil, nil
 	case n.Is(tree.BoolKind):
-		return compileSchema(tree.Map(tree.S("type", "object")))
+		return decode.CompileSchema(tree.Map(tree.S("type", "object")))
 	case !n.Is(tree.MapKind):
 		return nil, errors.New("it is neither a boolean nor a mapping")
 	case isSchema(n) && n.Get("type").Text() != "object" && n.Get("type") != nil:
@@ -106,7 +98,7 @@ func (o *Data) shape() (*jsonschema.Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compileSchema(schema.With("type", tree.String("object")))
+	return decode.CompileSchema(schema.With("type", tree.String("object")))
 }
 
 // isSchema tells a schema from a mapping of keys to types, in which a key may be called "type" too.

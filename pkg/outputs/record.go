@@ -88,6 +88,13 @@ func parseRecord(data []byte) (requests []*tree.Node, problems []string) {
 	return requests, problems
 }
 
+// HoldsNoop reports whether a step has written into the record that there is nothing to do.
+func HoldsNoop(record string) bool {
+	data, _ := readFile(record, maxRecordBytes) // What is wrong with the record is reported when it is collected.
+	requests, _ := parseRecord(data)
+	return slices.ContainsFunc(requests, func(request *tree.Node) bool { return request.Get(typeKey).Text() == "noop" })
+}
+
 // appendLine adds a request to a record, whose last line a user's step may have left open.
 func appendLine(record, line string) error {
 	file, err := os.OpenFile(record, os.O_APPEND|os.O_CREATE|os.O_RDWR, 0o600)

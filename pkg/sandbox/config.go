@@ -38,6 +38,7 @@ type Agent struct {
 	RuntimeInstall bool              `yaml:"runtime-install" aw:"unsupported=warn" doc:"bubblewrap is installed only where it is missing."`
 	CACert         string            `yaml:"ca-cert" aw:"unsupported=error" doc:"Add the certificate to the runner's own roots, or name a bundle in SSL_CERT_FILE."`
 	Targets        *tree.Node        `yaml:"targets" aw:"unsupported=error" doc:"The engine's key is sent in the header that the engine uses; put other headers in engine.env."`
+	NVX            *tree.Node        `yaml:"nvx" aw:"unsupported=error" doc:"There is no microVM sandbox; remove the key."`
 	ModelFallback  decode.Bool       `yaml:"model-fallback" doc:"Only false is honoured: a model that is not available is never replaced."`
 	TokenSteering  decode.Bool       `yaml:"token-steering" doc:"Only false is honoured: budgets are enforced without notices to the model."`
 }

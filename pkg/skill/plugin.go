@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
@@ -41,6 +44,22 @@ func (p *Plugin) Check(diags *diag.List) {
 func (p *Plugin) Repository() string {
 	at, _ := parse(p.Name) // Check has reported any fault.
 	return at.repo
+}
+
+// Newest returns each plugin once. Imports may name one at several releases of a major version, and the highest is kept.
+func Newest(plugins []Plugin, diags *diag.List) (kept []Plugin) {
+	for _, p := range plugins {
+		name, ref, _ := strings.Cut(p.Name, "@")
+		i := slices.IndexFunc(kept, func(other Plugin) bool { return strings.HasPrefix(other.Name, name+"@") })
+		if i < 0 {
+			kept = append(kept, p)
+		} else if earlier := kept[i].Name[len(name)+1:]; earlier != ref && (!semver.IsValid(ref) || semver.Major(ref) != semver.Major(earlier)) {
+			diags.Errorf(p.At("plugin"), "the plugin %s is named at both %s and %s", name, earlier, ref).Fix("name the same version everywhere")
+		} else if semver.Compare(ref, earlier) > 0 {
+			kept[i] = p
+		}
+	}
+	return kept
 }
 
 // FetchPlugin is the phase that gets one plugin. It runs in the agent's job, since an artifact would drop its programs' modes.

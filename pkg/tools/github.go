@@ -97,9 +97,9 @@ func allToolsets() []string {
 		"orgs", "projects", "search", "secret_protection", "security_advisories", "stargazers", "users")
 }
 
-// hostedToolsets have no public API behind them.
+// hostedToolsets have no tools here.
 func hostedToolsets() []string {
-	return []string{"copilot", "copilot_spaces", "experiments", "github_support_docs_search"}
+	return []string{"code_quality", "copilot", "copilot_issue_intents", "copilot_spaces", "experiments", "github_support_docs_search", "governance"}
 }
 
 // toolsetScopes returns the scopes that a toolset reads.

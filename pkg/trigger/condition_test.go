@@ -67,7 +67,7 @@ func TestConditionsLetTheRightEventsThrough(t *testing.T) {
 		"{issues: , push: , labels: bug}":                          {"push": true, "issues label: {name: bug}": true, "issues label: {name: docs}": false},
 		"pull_request merged":                                      {"pull_request pull_request: {merged: true, " + own + "}": true, "pull_request pull_request: {" + own + "}": false, "workflow_dispatch": true},
 		"issue opened labeled bug":                                 {"issues issue: {labels: {'*': {name: 'a,bug'}}}": true, "issues issue: {labels: {'*': {name: a}}}": false},
-		"deployment failed":                                        {"deployment_status deployment_status: {state: failure}": true, "deployment_status deployment_status: {state: success}": false, "workflow_dispatch": true},
+		"deployment failed":                                        {"deployment_status deployment_status: {state: failure}": true, "deployment_status deployment_status: {state: success}": false},
 		"{workflow_run: {workflows: CI, conclusion: [failure, timed_out]}}": {"workflow_run workflow_run: {conclusion: failure, repository: {id: 1}}": true,
 			"workflow_run workflow_run: {conclusion: success, repository: {id: 1}}": false, "workflow_run workflow_run: {conclusion: failure, repository: {id: 2}}": false},
 		"{issues: , issue_comment: , skip-author-associations: {issue_comment: [owner, Member]}}": {"issues issue: {author_association: OWNER}": true,

@@ -49,6 +49,8 @@ type keys struct {
 	Needs                []string       `yaml:"needs" doc:"Custom jobs that must finish before the checks."`
 	Permissions          permission.Set `yaml:"permissions" doc:"Scopes for on.steps."`
 	RestoreMemory        bool           `yaml:"restore-memory" doc:"Fill the memories' folders before on.steps. Nothing is saved."`
+	Gateway              *tree.Node     `yaml:"gateway-dispatch" aw:"unsupported=error" doc:"Name GitHub's own events, or have the other service send a repository_dispatch."`
+	Admission            *tree.Node     `yaml:"admission" aw:"unsupported=error" doc:"Use manual-approval, or a job under on.needs."`
 	ReportBlockedVersion bool           `yaml:"report-blocked-version" aw:"unsupported=warn" doc:"Remove it: the runtime consults no list of blocked versions."`
 }
 

@@ -40,7 +40,8 @@ func Expand(on *tree.Node, diags *diag.List) *tree.Node {
 			key, value = dispatch, tree.Null()
 		}
 		add(key, value)
-		if expanded.Get(dispatch) == nil {
+		// These three are about a payload that a run by hand would lack.
+		if expanded.Get(dispatch) == nil && key != "workflow_run" && key != "deployment_status" && key != "repository_dispatch" {
 			add(dispatch, tree.Null())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ghaw/gh-aw/pkg/engine"
 	"github.com/ghaw/gh-aw/pkg/memory"
 	"github.com/ghaw/gh-aw/pkg/outputs"
+	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/project"
 	"github.com/ghaw/gh-aw/pkg/sandbox"
 	"github.com/ghaw/gh-aw/pkg/skill"
@@ -61,6 +62,10 @@ func (w *Workflow) Resolve(c Context, diags *diag.List) *Resolved {
 		r.ArtifactPrefix = "${{ needs." + ActivationJob + ".outputs.artifact_prefix }}"
 	}
 	w.checkRules(events, strict, diags)
+	// In a private repository the checkout would fail without this.
+	if _, decided := w.Permissions[permission.Contents]; !decided && len(w.Permissions) > 0 && w.Checkout.UsesJobToken() {
+		w.Permissions[permission.Contents] = permission.Read
+	}
 	r.Outputs.Resolve(outputs.Context{
 		EventNames: events, WorkflowID: w.ID, Files: w.files, Dir: path.Dir(w.Path),
 		Remembers: w.Tools.Comment != nil && !w.Tools.Comment.Off, FailureExpiryHours: c.Config.Maintenance.ActionFailureIssueExpires,
@@ -100,6 +105,7 @@ func (w *Workflow) loadPlugins(p *engine.Plan, diags *diag.List) {
 		diags.Errorf(w.At("plugins"), "plugins are not supported with the engine %s", p.ID).As(diag.TypeUnsupported).
 			Fix("name the plugin's skills under skills, and its servers under mcp-servers")
 	}
+	w.Plugins = skill.Newest(w.Plugins, diags)
 	for i := range w.Plugins {
 		p.Args = append(slices.Clip(p.Args), "--plugin-dir="+skill.PluginFolder(i))
 		p.Sandbox.DenyWrite = append(p.Sandbox.DenyWrite, skill.PluginFolder(i))

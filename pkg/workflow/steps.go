@@ -107,6 +107,7 @@ type Job struct {
 	Container       *tree.Node        `yaml:"container"`
 	Services        *tree.Node        `yaml:"services"`
 	RestoreMemory   bool              `yaml:"restore-memory" doc:"Fill the memories' folders before the job's steps. Nothing is saved."`
+	DetectionGate   string            `yaml:"detection-gate" aw:"enum=status-only" doc:"Always met: only a job's own needs and if make it wait on detection."`
 	Uses            string            `yaml:"uses" doc:"A reusable workflow to call."`
 	With            *tree.Node        `yaml:"with"`
 	Secrets         *tree.Node        `yaml:"secrets"`

@@ -48,6 +48,10 @@ func Run(ctx context.Context, j *job.Job) error {
 	if err := copyFiles(j.Dir, a.logs, nil, promptFile, infoFile); err != nil {
 		return err
 	}
+	if outputs.HoldsNoop(j.Getenv(outputs.RecordVariable)) {
+		j.Logf("the engine is not started: a step has reported that there is nothing to do")
+		return publish(j)
+	}
 	links := findLinks(j.Dir)
 	running, err := a.open(ctx, &network, a.tools.WebSearch)
 	if err == nil {
