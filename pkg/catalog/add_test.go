@@ -97,6 +97,16 @@ func TestAddWritesAllFilesOrNone(t *testing.T) {
 	w.refuses("exists", func() string { return w.add(AddOptions{}, "acme/flows/broken") })
 }
 
+func TestAddReadsAPublicRepositoryDespiteARefusedToken(t *testing.T) {
+	w := newWorld(t)
+	w.push("workflows/a.md", flow("", "Go."))
+	t.Setenv("GH_TOKEN", "expired")
+	w.upstream.Private = true
+	w.refuses("401", func() string { return w.add(AddOptions{}, "acme/flows/a") })
+	w.upstream.Private = false
+	w.mustAdd("acme/flows/a")
+}
+
 func TestAddWritesThroughNoLink(t *testing.T) {
 	for name, target := range map[string]string{"a.md": "../../elsewhere/a.md", "shared": "../../elsewhere", "shared/s.md": "../../../elsewhere/none.md"} {
 		w := newWorld(t)

@@ -133,13 +133,13 @@ func (b *bumper) bumpFile(ctx context.Context, name string, editable bool) error
 		if b.unreadable[repository] {
 			continue
 		}
-		next, err := b.bumpAction(ctx, uses.Value, *line, editable && strings.Contains(*line, uses.Value))
-		if err != nil && github.Status(err) == 0 {
+		switch next, err := b.bumpAction(ctx, uses.Value, *line, editable && strings.Contains(*line, uses.Value)); {
+		case err != nil && github.Status(err) == 0:
 			return err // With no network, the others would fail too.
-		} else if err != nil {
+		case err != nil:
 			b.unreadable[repository] = true
 			b.notef("The action %s keeps its version: %v.", repository, err)
-		} else if next != *line {
+		case next != *line:
 			*line, edited = next, true
 		}
 	}

@@ -1,6 +1,9 @@
 package catalog
 
-import "testing"
+import (
+	"testing"
+	"testing/fstest"
+)
 
 func TestAddTakesWhatAManifestLists(t *testing.T) {
 	w := newWorld(t)
@@ -50,4 +53,21 @@ func TestSkillsComeAndGoWithTheirWorkflow(t *testing.T) {
 	if _, err := Remove(w.Project, RemoveOptions{Workflows: []string{"a"}}); err != nil || w.files(false) != ".gitattributes" {
 		t.Errorf("the checkout has %s: %v", w.files(false), err)
 	}
+}
+
+func FuzzManifest(f *testing.F) {
+	for _, seed := range []string{"includes: [workflows/*, skills/*, aw.yml]", "files: [{source: workflows/*, destination: .github/workflows/}]", "skills: [skills/s/SKILL.md, ../x]"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, manifest []byte) {
+		files := fstest.MapFS{"p/aw.yml": {Data: manifest}, "p/workflows/a.md": {Data: []byte(flow("", "A."))}, "p/skills/s/SKILL.md": {}}
+		found, _ := (&session{Report: &Report{}}).unpack(local(files, false).sibling("p"))
+		for _, o := range found {
+			for _, name := range append(o.skills, o.path) {
+				if !isPlainPath(name) {
+					t.Errorf("%q leaves the repository", name)
+				}
+			}
+		}
+	})
 }

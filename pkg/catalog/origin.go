@@ -56,11 +56,21 @@ func (r *repository) commit(ctx context.Context, ref string) (commit string, err
 		return commit, nil
 	}
 	name := ref
-	if ref == "" {
-		name, err = r.client.DefaultBranch(ctx, r.Repo)
+	ask := func(client *github.Client) (commit string, err error) {
+		if ref == "" {
+			if name, err = client.DefaultBranch(ctx, r.Repo); err != nil {
+				return "", err
+			}
+		}
+		return client.Commit(ctx, r.Repo, name)
 	}
-	if err == nil {
-		commit, err = r.client.Commit(ctx, r.Repo, name)
+	// GitHub refuses an expired token, or one without an organisation's single sign-on, even for what anyone may read.
+	commit, err = ask(r.client)
+	if refusal, ok := errors.AsType[*github.Error](err); ok && !refusal.RateLimited && r.client.HasToken() &&
+		(refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden) {
+		if public, publicErr := ask(r.client.WithToken("")); publicErr == nil {
+			r.client, commit, err = r.client.WithToken(""), public, nil
+		}
 	}
 	switch {
 	case github.IsNotFound(err):

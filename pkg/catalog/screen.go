@@ -35,7 +35,9 @@ var signs = sync.OnceValue(func() []sign {
 
 var (
 	// A comment that is never closed takes the rest, or each one would be a search to the end.
-	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?ms)^ {0,3}```.*?^ {0,3}```|`[^`\n]+`|<!--.*?(?:-->|\\z)") })
+	codePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?ms)^ {0,3}```.*?^ {0,3}```|`[^`\n]+`|<!--.*?(?:-->|\\z)")
+	})
 	linkPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(https?://[^\]\s]+)\]\((https?://[^)\s]+)`) })
 )
 

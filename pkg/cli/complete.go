@@ -7,13 +7,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ghaw/gh-aw/pkg/engine"
+	"github.com/ghaw/gh-aw/pkg/fix"
 	"github.com/ghaw/gh-aw/pkg/project"
 )
 
-// complete has the shell offer workflows' names to every command whose usage line takes one, and engines to --engine.
+// complete has the shell offer workflows' names to every command whose usage line takes one, and the values of two flags.
 func complete(cmd *cobra.Command) {
 	if cmd.Flags().Lookup("engine") != nil {
 		_ = cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engine.IDs(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	}
+	if cmd.Flags().Lookup("disable-codemod") != nil {
+		_ = cmd.RegisterFlagCompletionFunc("disable-codemod", codemodIDs) // As above.
 	}
 	_, usage, _ := strings.Cut(cmd.Use, " ")
 	if usage = strings.TrimPrefix(usage, "["); cmd.ValidArgsFunction == nil &&
@@ -23,6 +27,13 @@ func complete(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		complete(child)
 	}
+}
+
+func codemodIDs(*cobra.Command, []string, string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, codemod := range fix.Codemods() {
+		ids = append(ids, codemod.ID)
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
 func workflowNames(cmd *cobra.Command, args []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -84,6 +84,11 @@ func refuse(root *cobra.Command) {
 		}
 	}
 	index("", root)
+	// Cobra would answer a shell that it does not know with help on standard output, and success.
+	commands["completion"].RunE = func(*cobra.Command, []string) error {
+		return errors.New("completion takes bash, zsh, fish or powershell")
+	}
+	commands["completion"].Args = cobra.ArbitraryArgs
 	for _, r := range refusals() {
 		parent, words := commands[r.command], strings.Fields(r.name)
 		failure := func() error {
@@ -96,11 +101,13 @@ func refuse(root *cobra.Command) {
 			parent.AddCommand(&cobra.Command{Use: r.name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error { return failure() }})
 		}
 	}
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 			if failure, refused := invalid.GetFlag().Value.(refusedFlag); refused {
 				return failure()
 			}
+		} else if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			return fmt.Errorf(`%w; "%s --help" lists the flags`, err, cmd.CommandPath())
 		}
 		return err
 	})

@@ -44,11 +44,11 @@ func discardedEdits(r *rewrite) {
 		}
 		file := `(?:/tmp/gh-aw/(?:safeoutputs/)?agent_output\.json|` + outputs.AgentOutputVariable + `)\b`
 		script, names := step.Get("run").Text()+step.Get("with", "script").Text(), []string{file}
-		bindings := script
+		bindings := []string{script}
 		for _, variable := range step.Get("env").Entries() {
-			bindings += "\n" + variable.Key + "=" + variable.Value.Text()
+			bindings = append(bindings, variable.Key+"="+variable.Value.Text())
 		}
-		for _, bound := range regexp.MustCompile(`(\w+) *= *["'${]*(?:process\.env\.)?`+file).FindAllStringSubmatch(bindings, 8) {
+		for _, bound := range regexp.MustCompile(`(\w+) *= *["'${]*(?:process\.env\.)?`+file).FindAllStringSubmatch(strings.Join(bindings, "\n"), 8) {
 			names = append(names, bound[1]+`\b`)
 		}
 		// These are the ways in which shell, JavaScript and Python usually write a file.

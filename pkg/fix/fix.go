@@ -141,7 +141,15 @@ func sources(p *project.Project, dir string, arguments []string) (files []string
 		files = append(files, found...)
 	}
 	if len(arguments) == 0 {
+		if _, err := project.Sources(p, dir); err != nil {
+			return nil, err
+		}
 		err = fs.WalkDir(p, dir, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && name != dir {
+				if _, err := p.Stat(path.Join(name, "SKILL.md")); err == nil {
+					return fs.SkipDir // A skill's frontmatter is no workflow's.
+				}
+			}
 			// Saving would replace a link with a copy of its target.
 			if err == nil && entry.Type().IsRegular() && strings.EqualFold(path.Ext(name), ".md") {
 				files = append(files, name)

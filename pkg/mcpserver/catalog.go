@@ -72,6 +72,7 @@ func (s *Server) update(ctx context.Context, _ *call, in updateParams) (any, err
 	return s.change(ctx, "update", func(p *project.Project) (*catalog.Report, error) {
 		return catalog.Update(ctx, p, catalog.UpdateOptions{
 			Options: catalog.Options{Getenv: s.Getenv}, Workflows: in.Workflows, Major: in.Major, Force: in.Force, CoolDown: catalog.DefaultCoolDown,
+			NoReleaseBump: !in.Major, // A client has no other way to decline that.
 		})
 	})
 }

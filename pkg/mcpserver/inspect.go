@@ -34,6 +34,9 @@ func (s *Server) addInspect() {
 		list, err := inProject(s, func(p *project.Project) ([]*compile.Servers, error) {
 			return compile.ListServers(ctx, p, in.WorkflowFile, compile.Selection{Cache: &s.sources})
 		})
+		if err != nil && ctx.Err() == nil {
+			return nil, rpcError(jsonrpc.CodeInternalError, map[string]string{"error": err.Error(), "output": ""}, "failed to inspect MCP servers: %v", err)
+		}
 		var listing strings.Builder
 		for _, servers := range list {
 			listing.WriteString(servers.String())

@@ -211,6 +211,7 @@ func TestInspectStartsNothingAndShowsNoValue(t *testing.T) {
 		t.Errorf("started: %v, requests: %d, listing:\n%s", err == nil, requests.Load(), got)
 	}
 	c.expect("mcp-inspect", `{"workflow_file": "a", "server": "web"}`, "-32602 live MCP discovery is not available")
+	c.expect("mcp-inspect", `{"workflow_file": "none"}`, "-32603 failed to inspect MCP servers")
 	c.expect("mcp-inspect", `{"tool": "look"}`, "-32602 live MCP discovery is not available")
 }
 

@@ -115,6 +115,8 @@ func decodeArguments(raw json.RawMessage, resolve func() (*jsonschema.Resolved, 
 	}
 	if err = resolved.Validate(arguments); err == nil {
 		err = json.Unmarshal(raw, target)
+	} else {
+		err = errors.New(strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error()))
 	}
 	if worded, ok := target.(interface{ invalid(error) error }); ok && err != nil {
 		return worded.invalid(err) // A tool's clients may expect an error of its own.

@@ -110,7 +110,9 @@ func (p *Project) Find(dir, argument string) (files []string, named bool, err er
 	for i, file := range known {
 		known[i] = ID(file)
 	}
-	if nearest := diag.Nearest(strings.TrimSuffix(path.Base(relative), ".md"), known); nearest != "" {
+	if nearest := diag.Nearest(strings.TrimSuffix(path.Base(relative), ".md"), known); nearest == argument {
+		remedy = "its file is a link that leads nowhere"
+	} else if nearest != "" {
 		remedy = fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return nil, false, fmt.Errorf("workflow %q not found in %s; %s", argument, dir, remedy)
@@ -120,6 +122,9 @@ func (p *Project) Find(dir, argument string) (files []string, named bool, err er
 func (p *Project) FindLocks(dir string, arguments []string) ([]string, error) {
 	var locks []string
 	if len(arguments) == 0 {
+		if _, err := p.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			return nil, missingFolder(dir)
+		}
 		arguments = []string{filepath.Join(p.Dir, dir)}
 	}
 	for _, argument := range arguments {
