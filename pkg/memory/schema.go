@@ -57,7 +57,7 @@ func (s *FileSchema) validate(dir string) error {
 				err = schema.Validate(value)
 			}
 			if err != nil {
-				return fmt.Errorf("%s does not fit its schema: %.500s", name, err)
+				return fmt.Errorf("%s does not fit its schema: %.500s", name, err.Error())
 			}
 		}
 		return nil

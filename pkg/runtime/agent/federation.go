@@ -66,7 +66,7 @@ func (f *federation) renew(ctx context.Context) error {
 		Token   string `json:"access_token"`
 		Seconds int    `json:"expires_in"`
 	}
-	if err := exchange(http.DefaultClient, request, &granted); err != nil {
+	if err := Exchange(http.DefaultClient, request, &granted); err != nil {
 		return err
 	}
 	f.session.Secret(granted.Token)

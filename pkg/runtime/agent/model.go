@@ -195,7 +195,7 @@ func (r *runner) catalog(ctx context.Context) ([]string, error) {
 		Data   []struct{ ID string }
 		Models []struct{ Name string }
 	}
-	if err := exchange(r.session.Client(), request, &listing); err != nil {
+	if err := Exchange(r.session.Client(), request, &listing); err != nil {
 		return nil, err
 	}
 	var ids []string
@@ -208,8 +208,8 @@ func (r *runner) catalog(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-// exchange sends a request and decodes its answer, which must be a success.
-func exchange(client *http.Client, request *http.Request, answer any) error {
+// Exchange sends a request and decodes its answer, which must be a success.
+func Exchange(client *http.Client, request *http.Request, answer any) error {
 	ctx, cancel := context.WithTimeout(request.Context(), time.Minute)
 	defer cancel()
 	response, err := client.Do(request.WithContext(ctx))

@@ -6,13 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/ghaw/gh-aw/pkg/gateway"
+	"github.com/ghaw/gh-aw/pkg/runtime/agent"
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/telemetry"
 )
@@ -55,17 +54,15 @@ func trade[Body any](ctx context.Context, address string, header http.Header, bo
 	}
 	header.Set("Content-Type", "application/json")
 	request.Header = header
-	response, err := (&http.Client{Timeout: 30 * time.Second}).Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
 	var granted struct {
 		Federated   string `json:"access_token"`
 		AccessToken string
 	}
-	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&granted) != nil || granted.Federated+granted.AccessToken == "" {
-		return "", fmt.Errorf("%s answered %d", request.URL.Host, response.StatusCode)
+	if err := agent.Exchange(http.DefaultClient, request, &granted); err != nil {
+		return "", fmt.Errorf("%s: %w", request.URL.Host, err)
+	}
+	if granted.Federated+granted.AccessToken == "" {
+		return "", fmt.Errorf("%s gave no token", request.URL.Host)
 	}
 	return cmp.Or(granted.Federated, granted.AccessToken), nil
 }
