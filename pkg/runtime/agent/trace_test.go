@@ -86,3 +86,28 @@ observability:
 		t.Errorf("got the spans:\n%s", got)
 	}
 }
+
+func TestACollectorGetsTheCredentialThatTheWorkflowNames(t *testing.T) {
+	authorization := ""
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { authorization = r.Header.Get("Authorization") }))
+	defer collector.Close()
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]string{"value": "for-" + r.URL.Query().Get("audience")})
+	}))
+	defer issuer.Close()
+	for settings, want := range map[string]string{
+		`{endpoint: "` + collector.URL + `", github-app: {client-id: app, private-key: "${{ secrets.KEY }}"}}`: "Bearer minted",
+		`{endpoint: "` + collector.URL + `", github-app: {audience: traces}}`:                                  "Bearer for-traces",
+		`{}`: "Basic default",
+	} {
+		r := scripted(t, enginetest.New(t), "observability:\n  otlp: "+settings+"\n")
+		maps.Copy(r.env, githubtest.New(t).Env())
+		r.env["ACTIONS_ID_TOKEN_REQUEST_URL"], r.env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"] = issuer.URL+"/?version=1", "request"
+		maps.Copy(r.values, map[string]string{
+			"steps.otlp-token.outputs.token": "minted", "vars.GH_AW_DEFAULT_OTLP_ENDPOINT": collector.URL, "secrets.GH_AW_DEFAULT_OTLP_HEADERS": "Authorization=Basic%20default",
+		})
+		if must(t, r.step("export_trace", "trace", trace.Export)); authorization != want {
+			t.Errorf("with %s the collector got %q, want %q", settings, authorization, want)
+		}
+	}
+}
