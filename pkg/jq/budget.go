@@ -2,6 +2,7 @@ package jq
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -11,7 +12,7 @@ import (
 const (
 	// watchInterval is too short for a filter to fill much memory in.
 	watchInterval = 200 * time.Microsecond
-	// A filter runs beside any others until it grows the heap by lightMemory, or one step may take lightStep.
+	// Filters run side by side until together they grow the heap by lightMemory, or one step may take lightStep.
 	lightMemory = 8 << 20
 	lightStep   = 4 << 20
 )
@@ -20,14 +21,30 @@ const (
 // for the whole process, which is also why this belongs to the process.
 var heavy = sync.OnceValue(func() chan struct{} { return make(chan struct{}, 1) })
 
+// light holds the one ceiling of the filters that run side by side. If each measured from its own start, each would add to the last.
+var light struct {
+	sync.Mutex
+	running int
+	ceiling uint64
+}
+
+// join counts a light filter in or out, and returns the ceiling.
+func join(change int) uint64 {
+	light.Lock()
+	defer light.Unlock()
+	if light.running == 0 {
+		light.ceiling = heap() + lightMemory
+	}
+	light.running += change
+	return light.ceiling
+}
+
 // budget is the context of a running filter, which ends when that passes a limit. It is for the filter's goroutine alone.
 // gojq asks for Done before each instruction, so looking at the heap there needs no second goroutine, which a busy
 // server might not run in time.
 type budget struct {
 	context.Context
-	cancel   context.CancelCauseFunc
-	clock    *time.Timer
-	deadline time.Time
+	cancel context.CancelCauseFunc
 	// ceiling is the size that the heap may reach.
 	ceiling  uint64
 	looked   time.Time
@@ -35,18 +52,32 @@ type budget struct {
 	patterns map[string]*pattern
 }
 
-// start gives a run of a filter its budget, and returns the function that ends it.
-func (b *budget) start(ctx context.Context, limit time.Duration) (end func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	*b = budget{
-		Context: ctx, cancel: cancel, clock: time.AfterFunc(limit, func() { cancel(errTime) }), deadline: time.Now().Add(limit),
-		ceiling: heap() + lightMemory, looked: time.Now(), patterns: map[string]*pattern{},
+// errCrowded ends a run that has to start again once it is its turn.
+var errCrowded = errors.New("another filter is using the memory")
+
+// start gives a run of a filter its budget, and returns the function that ends it. With wait, it first waits for the turn.
+func (b *budget) start(ctx context.Context, limit time.Duration, wait bool) (end func()) {
+	*b = budget{patterns: map[string]*pattern{}}
+	if wait {
+		select {
+		case heavy() <- struct{}{}:
+			b.hasTurn, b.ceiling = true, heap()+MaxMemory
+		case <-ctx.Done():
+		}
 	}
+	if !b.hasTurn {
+		b.ceiling = join(1)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	b.Context, b.cancel, b.looked = ctx, cancel, time.Now()
+	clock := time.AfterFunc(limit, func() { cancel(errTime) })
 	return func() {
-		b.clock.Stop()
+		clock.Stop()
 		if cancel(nil); b.hasTurn {
 			runtime.GC() // Its garbage would raise the next one's ceiling.
 			<-heavy()
+		} else {
+			join(-1)
 		}
 	}
 }
@@ -58,7 +89,7 @@ func (b *budget) Done() <-chan struct{} {
 			if runtime.GC(); heap() > b.ceiling && b.hasTurn {
 				b.cancel(errMemory)
 			} else if heap() > b.ceiling {
-				b.takeTurn(lightMemory)
+				b.takeTurn()
 			}
 		}
 		b.looked = time.Now()
@@ -66,18 +97,14 @@ func (b *budget) Done() <-chan struct{} {
 	return b.Context.Done()
 }
 
-// takeTurn waits for the heavy filter before this one, which has used some memory already. The clock stands meanwhile.
-func (b *budget) takeTurn(used uint64) {
-	if !b.clock.Stop() {
-		b.cancel(errTime)
-		return
-	}
-	left := time.Until(b.deadline)
+// takeTurn makes this the heavy filter. If another is, this run ends, since waiting would hold on to its memory.
+func (b *budget) takeTurn() {
 	select {
 	case heavy() <- struct{}{}:
-		b.hasTurn, b.ceiling = true, heap()+MaxMemory-used
-		b.clock.Reset(left)
-	case <-b.Context.Done():
+		// Other tools may have grown the heap since that ceiling was set.
+		b.hasTurn, b.ceiling = true, max(join(-1), heap())+MaxMemory-lightMemory
+	default:
+		b.cancel(errCrowded)
 	}
 }
 
@@ -86,7 +113,7 @@ func (b *budget) need(bytes float64) bool {
 	if bytes > MaxValue {
 		b.cancel(errTooLarge)
 	} else if bytes > lightStep && !b.hasTurn {
-		b.takeTurn(0)
+		b.takeTurn()
 	}
 	return b.Err() == nil
 }

@@ -86,8 +86,16 @@ func (f *Filter) Apply(ctx context.Context, value any) (string, error) {
 }
 
 // run filters on the caller's goroutine, so that nothing goes on after the answer. The guards keep each step short.
-func (f *Filter) run(ctx context.Context, input any, limit time.Duration) (out []byte, err error) {
-	defer f.budget.start(ctx, limit)()
+func (f *Filter) run(ctx context.Context, input any, limit time.Duration) ([]byte, error) {
+	out, err := f.attempt(ctx, input, limit, false)
+	if errors.Is(err, errCrowded) {
+		return f.attempt(ctx, input, limit, true)
+	}
+	return out, err
+}
+
+func (f *Filter) attempt(ctx context.Context, input any, limit time.Duration, wait bool) (out []byte, err error) {
+	defer f.budget.start(ctx, limit, wait)()
 	for outputs := f.code.RunWithContext(&f.budget, input); ; {
 		value, more := outputs.Next()
 		err, _ := value.(error)

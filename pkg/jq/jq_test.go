@@ -104,7 +104,14 @@ func TestAFilterWaitsForNoSlowOne(t *testing.T) {
 	if got, err := apply(t, `map(test("a"))`, []string{"a", "b"}); got != "[true,false]" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if cancel(); !errors.Is(<-ended, context.Canceled) || len(heavy()) > 0 {
+	second := make(chan string)
+	go func() {
+		got, _ := apply(t, `"x" * 5e6 | length`, nil)
+		second <- got
+	}()
+	if cancel(); <-second != "5000000" {
+		t.Error("a second heavy filter failed")
+	} else if !errors.Is(<-ended, context.Canceled) || len(heavy()) > 0 {
 		t.Error("the slow filter was not cancelled, or kept its turn")
 	}
 }
