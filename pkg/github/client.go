@@ -144,9 +144,9 @@ func (c *Client) GraphQLURL() string { return c.options.GraphQLURL }
 
 // WithToken returns a client for the same server that acts as someone else.
 func (c *Client) WithToken(token string) *Client {
-	options := c.options
-	options.Token = token
-	return New(options)
+	other := *c // The connections are shared, and the remembered responses are not.
+	other.token, other.cache = func() string { return strings.TrimSpace(token) }, &etagCache{}
+	return &other
 }
 
 // WithHeader returns a client for the same server and user that sends one more header.

@@ -121,11 +121,11 @@ func (a *applier) settle(name string, err error) (failed bool) {
 		return false
 	case errors.As(err, new(skip)):
 		a.job.Warnf("%s was skipped: %v", name, err)
-		a.summary = append(a.summary, "- Skipped: "+sanitize.Policy{}.Line(name+": "+err.Error()))
+		a.summary = append(a.summary, "- Skipped: "+sanitize.Policy{}.Phrase(name+": "+err.Error()))
 		return false
 	}
 	a.job.Errorf("%s failed: %v", name, err)
-	a.failures = append(a.failures, sanitize.Policy{Limit: 1000}.Text(strings.Join(strings.Fields(name+": "+err.Error()), " ")))
+	a.failures = append(a.failures, sanitize.Policy{Limit: 1000}.Phrase(name+": "+err.Error()))
 	a.summary = append(a.summary, "- **Failed**: "+a.failures[len(a.failures)-1])
 	return true
 }
@@ -150,6 +150,7 @@ func (a *applier) carryOut(ctx context.Context, request *tree.Node) error {
 	c.api, c.key = a.clientOf(t.key), a.keyOf(c, request)
 	if done, ok := a.earlier[c.key]; ok && !t.relays {
 		a.job.Logf("%s was carried out by an earlier attempt", t.name)
+		done.TemporaryID = c.id // A new run of the agent has chosen another.
 		c.outcome, a.accepted = done, append(a.accepted, c)
 		a.note(done)
 		return nil
@@ -194,7 +195,7 @@ func (s *session) tokenOf(key string) string {
 // A temporary ID is left out, as it may be random.
 func (a *applier) keyOf(c *call, request *tree.Node) string {
 	content, _ := request.Without(idKey).MarshalJSON()
-	if o, ok := c.tool.output.(*UploadArtifact); ok {
+	if o, ok := c.tool.output.(interface{ digest(*call) []byte }); ok {
 		content = append(content, o.digest(c)...)
 	}
 	a.keys[string(content)]++

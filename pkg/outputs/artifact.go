@@ -116,7 +116,7 @@ func (o *UploadArtifact) capture(c *call, a *artifactArgs) error {
 		}, below(root, files[i]))
 		if o.SkipArchive.Or(false) {
 			// Such an artifact is named after its file, and must not replace one of the run's own.
-			name = "upload-" + slot + "-" + branchName(path.Base(name))
+			name = branchName("upload-" + slot + "-" + path.Base(name))
 		}
 		var content []byte
 		if content, err = c.readFromSandbox(files[i], room); err == nil {

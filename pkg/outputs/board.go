@@ -40,7 +40,9 @@ const projectFieldFields = `... on ProjectV2FieldCommon { id name dataType } ...
 
 func (c *call) openBoard(address string) (*board, error) {
 	if id := reference(address).temporary(); id != "" {
-		address = c.made[id].URL
+		if made := c.made[id]; made.Type == "create_project" {
+			address = made.URL
+		}
 	}
 	kind, owner, number, ok := parseProject(address)
 	if !ok {
@@ -49,13 +51,16 @@ func (c *call) openBoard(address string) (*board, error) {
 	var data struct{ RepositoryOwner struct{ ProjectV2 *board } }
 	err := c.api.GraphQL(c.ctx, `query Board($login: String!, $number: Int!) { repositoryOwner(login: $login) { ... on ProjectV2Owner { projectV2(number: $number) {
 		id fields(first: 100) { nodes { `+projectFieldFields+` } } views(first: 100) { nodes { name } }
-		statusUpdates(first: 20, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { body } } } } } }`,
+		statusUpdates(first: 20, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { node_id: id body } } } } } }`,
 		tree.Map(tree.S("login", owner), tree.F("number", tree.Int(number))), &data)
 	b := data.RepositoryOwner.ProjectV2
 	if err != nil || b == nil {
 		return nil, fmt.Errorf("opening %s, which takes a github-token with access to projects: %w", address, cmp.Or(err, fs.ErrNotExist))
 	}
 	b.c, b.path, c.outcome.URL = c, github.Path(kind, owner, "projectsV2", number), address
+	c.result("project-id", b.ID)
+	c.result("project-number", number)
+	c.result("project-url", address)
 	return b, nil
 }
 
@@ -143,32 +148,36 @@ func (b *board) addIssue(r reference) (string, error) {
 	return made.Item.ID, err
 }
 
-// addDraft returns the project's item for the draft issue of a title, which it adds unless it is among the latest.
+// addDraft returns the project's item for the draft issue of a title, which it adds if there is none.
 func (b *board) addDraft(title, body string) (string, error) {
 	if title == "" {
 		return "", errors.New("no draft issue was added under that draft_issue_id")
 	}
-	var data struct {
-		Node struct {
-			Items struct {
-				Nodes []struct {
-					ID      string
-					Content struct{ Title string }
+	for after, more := "", true; more; {
+		var data struct {
+			Node struct {
+				Items struct {
+					Nodes []struct {
+						ID      string
+						Content struct{ Title string }
+					}
+					PageInfo pageInfo
 				}
 			}
 		}
-	}
-	err := b.c.api.GraphQL(b.c.ctx, "query Drafts($id: ID!) { node(id: $id) { ... on ProjectV2 { items(last: 100) { nodes { id content { ... on DraftIssue { title } } } } } } }",
-		tree.Map(tree.S("id", b.ID)), &data)
-	if err != nil {
-		return "", err
-	}
-	for _, entry := range data.Node.Items.Nodes {
-		if entry.Content.Title == title {
-			return entry.ID, nil
+		err := b.c.api.GraphQL(b.c.ctx, "query Drafts($id: ID!, $after: String) { node(id: $id) { ... on ProjectV2 { items(first: 100, after: $after) { "+
+			"nodes { id content { ... on DraftIssue { title } } }"+pageFields+" } } } }", tree.Map(tree.S("id", b.ID), tree.S("after", after)), &data)
+		if err != nil {
+			return "", err
 		}
+		for _, entry := range data.Node.Items.Nodes {
+			if entry.Content.Title == title {
+				return entry.ID, nil
+			}
+		}
+		after, more = data.Node.Items.PageInfo.EndCursor, data.Node.Items.PageInfo.HasNextPage
 	}
 	var made struct{ ProjectItem struct{ ID string } }
-	err = b.c.mutate("addProjectV2DraftIssue", "projectItem { id }", &made, tree.S("projectId", b.ID), tree.S("title", title), tree.S("body", body))
+	err := b.c.mutate("addProjectV2DraftIssue", "projectItem { id }", &made, tree.S("projectId", b.ID), tree.S("title", title), tree.S("body", body))
 	return made.ProjectItem.ID, err
 }

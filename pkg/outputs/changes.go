@@ -154,19 +154,22 @@ func (p Protection) covers(file string) bool {
 			" go.mod go.sum requirements.txt pipfile pipfile.lock pyproject.toml setup.py setup.cfg uv.lock gemfile gemfile.lock pom.xml build.gradle" +
 			" build.gradle.kts settings.gradle settings.gradle.kts gradle.properties mix.exs mix.lock stack.yaml stack.yaml.lock global.json nuget.config" +
 			" directory.packages.props codeowners design.md agents.md claude.md gemini.md .gitmodules .mcp.json "
-		atRoot = " readme.md contributing.md security.md code_of_conduct.md .github "
+		atRoot = " readme.md contributing.md security.md code_of_conduct.md" +
+			// As links, these would lead tools to a folder that is not protected.
+			" .github .agents .claude .codex .copilot .gemini .githooks .husky .vscode .devcontainer "
 	)
+	// A bare name does not reach into a dot-folder, where any file may be an instruction or a workflow.
+	dotted := strings.HasPrefix(file, ".") && strings.Contains(file, "/")
 	excluded := slices.ContainsFunc(p.Exclude.with(), func(entry string) bool {
 		glob, rooted := strings.CutPrefix(entry, "/")
-		return rooted && doublestar.MatchUnvalidated(glob, file) || entry == file || entry == path.Base(file) || strings.HasSuffix(entry, "/") && strings.HasPrefix(file, entry)
+		return rooted && doublestar.MatchUnvalidated(glob, file) || entry == file || entry == path.Base(file) && !dotted || strings.HasSuffix(entry, "/") && strings.HasPrefix(file, entry)
 	})
 	if p.Policy == "allowed" || excluded {
 		return false
 	}
 	// A checkout on Windows or macOS does not tell cases apart.
 	file = strings.ReplaceAll(strings.ToLower(file), " ", "_")
-	return strings.Contains(anywhere, " "+path.Base(file)+" ") || strings.Contains(atRoot, " "+file+" ") ||
-		strings.HasPrefix(file, ".") && strings.Contains(file, "/")
+	return dotted || strings.Contains(anywhere, " "+path.Base(file)+" ") || strings.Contains(atRoot, " "+file+" ")
 }
 
 // inspect is the check of a call's patch. An agent that has forgotten its changes is told so, whatever if-no-changes says.
@@ -206,6 +209,6 @@ func (o *Changes) handOver(c *call, reason string) prose {
 	patch, _ := c.attached(o.sizeLimit()) // It was read a moment ago.
 	steps := fmt.Sprintf("gh run download %s --repo %s --name agent --dir agent\ngit am --3way agent/%s", c.job.Getenv("GITHUB_RUN_ID"), c.event.Repo, c.attachment)
 	preview := sanitize.Truncate(strings.ToValidUTF8(string(patch), "?"), shown)
-	return prose(paragraphs("> [!WARNING]\n> "+c.policy().Line(reason), "Review the patch. To apply it:", fence(steps),
+	return prose(paragraphs("> [!WARNING]\n> "+c.policy().Phrase(reason), "Review the patch. To apply it:", fence(steps),
 		"<details><summary>The start of the patch</summary>", fence(preview), "</details>"))
 }

@@ -39,7 +39,7 @@ func (c *call) sanitize() error {
 		case reflect.TypeFor[datum]():
 			text = cleanDatum(policy, text)
 		case reflect.TypeFor[headline]():
-			text = sanitize.Truncate(c.substitute(policy.Line(text)), maxTitle)
+			text = sanitize.Shorten(c.substitute(policy.Line(text)), maxTitle)
 		default:
 			continue
 		}
@@ -65,11 +65,16 @@ func (c *call) cleanLines(text string) string {
 // cleanDatum sanitises an argument for the user's own code. JSON in it stays JSON.
 func cleanDatum(policy sanitize.Policy, text string) string {
 	policy.Limit = maxArguments / 2
-	if data := (&tree.Node{}); json.Unmarshal([]byte(text), data) == nil && (data.Is(tree.MapKind) || data.Is(tree.ListKind)) {
+	if data := (&tree.Node{}); json.Unmarshal([]byte(text), data) == nil && (data.Is(tree.MapKind) || data.Is(tree.ListKind)) && hasCleanKeys(policy, data) {
 		cleaned, _ := data.Rewrite(func(inner *tree.Node) *tree.Node { return tree.String(policy.Text(inner.Value)) }).MarshalJSON()
 		return string(cleaned)
 	}
 	return policy.Text(text)
+}
+
+func hasCleanKeys(policy sanitize.Policy, n *tree.Node) bool {
+	return !slices.ContainsFunc(n.Items, func(item *tree.Node) bool { return !hasCleanKeys(policy, item) }) &&
+		!slices.ContainsFunc(n.Fields, func(f tree.Field) bool { return policy.Text(f.Key) != f.Key || !hasCleanKeys(policy, f.Value) })
 }
 
 func (c *call) policy() sanitize.Policy {

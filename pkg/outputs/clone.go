@@ -96,18 +96,25 @@ func (s series) tip() string {
 	return s.made[len(s.made)-1]
 }
 
-// delivered returns the newest commit of a fetched branch that an earlier attempt made for the call, or "".
-func (r *clone) delivered(branch string) (string, error) {
-	return r.run("log", "-1", "--format=%H", "--fixed-strings", "--grep="+r.trailer(), r.refs+branch)
+// delivered returns the newest commit of a fetched branch that an earlier attempt made for the call, or "",
+// and how many of the patch's commits the branch has with it.
+func (r *clone) delivered(branch string) (sha string, count int, err error) {
+	newest, err := r.run("log", "-1", "--format=%H %B", "--fixed-strings", "--grep="+r.trailer(), r.refs+branch)
+	sha, _, _ = strings.Cut(newest, " ")
+	_, place, _ := strings.Cut(newest, r.trailer())
+	_, _ = fmt.Sscanf(place, " %d/", &count) // Without a place, none counts.
+	return sha, max(count, 0), err
 }
 
-// replay makes the patch's commits anew on top of start. A merge stays one only if it brings in a commit of the branch base.
-func (r *clone) replay(commits []commit, start, base, suffix string) (series, error) {
+// replay makes the patch's commits, but for the first skipped, anew on top of start. Each says its place, so that an interrupted push can go on.
+// A merge stays one only if it brings in a commit of the branch base.
+func (r *clone) replay(commits []commit, skipped int, start, base, suffix string) (series, error) {
 	s := series{start: start}
 	if _, err := r.run("read-tree", start); err != nil {
 		return s, err
 	}
-	for _, c := range commits {
+	for i := skipped; i < len(commits); i++ {
+		c, trailer := commits[i], fmt.Sprintf("%s %d/%d", r.trailer(), i+1, len(commits))
 		if len(c.diff) > 0 {
 			if _, err := r.git.Pipe(r.ctx, bytes.NewReader(c.diff), "apply", "--cached", "--3way", "--whitespace=nowarn"); err != nil {
 				return s, fmt.Errorf("the patch does not fit: %w", err)
@@ -132,7 +139,7 @@ func (r *clone) replay(commits []commit, start, base, suffix string) (series, er
 			continue
 		}
 		subject, body, _ := strings.Cut(r.cleanLines(c.message), "\n")
-		sha, err := r.git.Pipe(r.ctx, strings.NewReader(paragraphs(cmp.Or(subject, "Update")+suffix, strings.TrimSpace(body), r.trailer())+"\n"), args...)
+		sha, err := r.git.Pipe(r.ctx, strings.NewReader(paragraphs(cmp.Or(subject, "Update")+suffix, strings.TrimSpace(body), trailer)+"\n"), args...)
 		if err != nil {
 			return s, err
 		}
@@ -247,12 +254,3 @@ func branchName(name string) string {
 
 // salt sets the call's branch apart from those of other runs, and is the same in every attempt.
 func (c *call) salt() string { return "-" + c.key[len(c.key)-8:] }
-
-// defaultBranch returns that of the call's repository.
-func (c *call) defaultBranch() (string, error) {
-	var repo struct {
-		DefaultBranch string `json:"default_branch"`
-	}
-	err := c.api.Get(c.ctx, c.repo.Path(), &repo)
-	return repo.DefaultBranch, err
-}

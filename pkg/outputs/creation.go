@@ -43,7 +43,7 @@ func (o *Creation) title(title headline) string {
 	if strings.HasSuffix(prefix, "]") || strings.HasSuffix(prefix, "-") || strings.HasSuffix(prefix, ":") {
 		prefix += " "
 	}
-	return sanitize.Truncate(prefix+string(title), maxTitle)
+	return sanitize.Shorten(prefix+string(title), maxTitle)
 }
 
 func (o *Creation) about() string {

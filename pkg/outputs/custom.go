@@ -129,10 +129,13 @@ func (c *Config) stagedText(o output) string {
 	if c.stagedForSure(o) {
 		return "true"
 	}
-	if own, all := o.common().Staged.Expr, c.Staged.Expr; own != "" || all != "" {
-		return expr.Wrap(expr.Or(expr.Unwrap(all), expr.Unwrap(own)))
+	own, all := o.common().Staged.Expr, c.Staged.Expr
+	if own == "" || all == "" {
+		return own + all
 	}
-	return ""
+	// A variable yields the text "false", which || would take for true.
+	isTrue := func(value string) string { return "format('{0}', " + expr.Unwrap(value) + ") == 'true'" }
+	return expr.Wrap(expr.Or(isTrue(all), isTrue(own)))
 }
 
 // Script is a handler under "scripts".

@@ -181,10 +181,12 @@ type thread struct {
 
 type threads struct {
 	Nodes    []thread
-	PageInfo struct {
-		HasNextPage bool
-		EndCursor   string
-	}
+	PageInfo pageInfo
+}
+
+type pageInfo struct {
+	HasNextPage bool
+	EndCursor   string
 }
 
 const (

@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"net/http"
 	"reflect"
@@ -117,6 +118,10 @@ func (o *DispatchWorkflow) tools() []*tool {
 		allowed = append(allowed, fullRef(pattern))
 	}
 	check := func(c *call) error {
+		// A workflow whose inputs are not known takes any, but this one tells it which item it may act on.
+		if c.args.Get(contextInput) != nil {
+			return errors.New(contextInput + " is set by the workflow; leave it out")
+		}
 		if len(allowed) == 0 {
 			allowed = List{fullRef(c.event.Payload.Get("repository", "default_branch").Text())}
 		}
@@ -152,7 +157,7 @@ func (o *DispatchWorkflow) apply(c *call, name string) (err error) {
 		}
 	}
 	if ref == "" {
-		if ref, err = c.defaultBranch(); err != nil {
+		if ref, err = c.api.DefaultBranch(c.ctx, c.repo); err != nil {
 			return err
 		}
 	}
@@ -163,7 +168,7 @@ func (o *DispatchWorkflow) apply(c *call, name string) (err error) {
 		}
 	}
 	if worker.Context {
-		inputs = inputs.With("aw_context", tree.String(jsonText(c.context())))
+		inputs = inputs.With(contextInput, tree.String(jsonText(c.context())))
 	}
 	return c.do(http.MethodPost, c.repo.Path("actions", "workflows", worker.File, "dispatches"), tree.S("ref", ref), tree.F("inputs", inputs))
 }
@@ -208,12 +213,15 @@ func (o *CallWorkflow) Calls() (calls []Call) {
 			call.With = call.With.With(input, tree.String(expr.Wrap(value)))
 		}
 		if worker.Context {
-			call.With = call.With.With("aw_context", tree.String(expr.Wrap(outputs+"context")))
+			call.With = call.With.With(contextInput, tree.String(expr.Wrap(outputs+"context")))
 		}
 		calls = append(calls, call)
 	}
 	return calls
 }
+
+// contextInput is the input that tells a workflow which run started it.
+const contextInput = "aw_context"
 
 // payloadInput is the input in which a called workflow gets all its arguments, as JSON.
 const payloadInput = "payload"
@@ -225,7 +233,7 @@ func (o *DispatchRepository) limits() OnItem {
 func (o *DispatchRepository) tools() []*tool {
 	custom := Custom{Description: cmp.Or(o.Description, "Send the event "+o.EventType+" to another repository."), Inputs: o.Inputs}
 	return custom.define(tool{}, reflect.TypeFor[string](), nil, func(c *call) error {
-		payload := c.inputs().With("workflow", tree.String(o.Workflow)).With("aw_context", c.context())
+		payload := c.inputs().With("workflow", tree.String(o.Workflow)).With(contextInput, c.context())
 		return c.do(http.MethodPost, c.repo.Path("dispatches"), tree.S("event_type", o.EventType), tree.F("client_payload", payload))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ghaw/gh-aw/pkg/github/githubtest"
+	"github.com/ghaw/gh-aw/pkg/tree"
 )
 
 // effect is one call under some settings, and what must show in the reply, the writes, the log or the summary. "!" marks what must not.
@@ -59,6 +60,12 @@ func TestEffectsOnIssues(t *testing.T) {
 		shows("add-comment:\nmentions: {allow-context: false}", `add_comment {"body": "Hi @octocat"}`, "`@octocat`"),
 		shows("add-comment: {allows-comment-ids: [77], target: '*'}", `add_comment {"body": "B", "item_number": 1, "comment_id": 77}`, "PATCH /repos/o/r/issues/comments/77"),
 		shows("add-comment: {allows-comment-ids: [78], target: '*'}", `add_comment {"body": "B", "item_number": 1, "comment_id": 77}`, "!PATCH", "!POST"),
+		shows("update-issue:\nremove-labels: {blocked: bug}", `update_issue {"labels": []}`, "is blocked", "!PATCH"),
+		shows("update-issue:\nassign-to-user: {allowed: mona}", `update_issue {"assignees": ["hubot", "eve"]}`, `"eve" is not allowed`, "!PATCH"),
+		shows("update-issue:\nunassign-from-user: {blocked: hubot}", `update_issue {"assignees": []}`, "is blocked", "!PATCH"),
+		shows("update-issue: {title: true, required-title-prefix: Cr}", `update_issue {"title": "New", "assignees": ["@mona"]}`, `{"title":"CrNew","assignees":["mona"]}`),
+		shows("close-issue: {state-reason: [completed, duplicate]}", `close_issue {"state_reason": "not_planned"}`, "not allowed", "!PATCH"),
+		shows("add-comment:\nmentions: {allowed: eve}", `add_comment {"body": "Hi @eve, @bob"}`, "Hi @eve, `@bob`"),
 		shows("hide-comment:", `hide_comment {"comment_id": 77}`, "minimizeComment", "!FAILED"),
 		shows("replace-label: {allowed-add: [next]}", swap, `"done" is not allowed`),
 		shows("replace-label: {allowed-remove: [next]}", swap, `"bug" is not allowed`),
@@ -88,6 +95,7 @@ func TestEffectsOnNewPullRequests(t *testing.T) {
 		shows("create-pull-request: {close-older-pull-requests: true}", pull, `/2 {"state":"closed"`),
 		shows("create-pull-request:\nmessages: {pull-request-created: 'See {item_number}'}", pull, `/issues/1/comments {"body":"See 3`),
 		shows("create-pull-request: {protected-files: {policy: fallback-to-issue}}", `create_pull_request {"title": "T", "body": "B"}`, "POST /repos/o/r/issues ", "!/pulls"),
+		shows("create-pull-request: {allowed-files: 'docs/**'}", pull, `"a.txt" is not among the files`, "!POST"),
 		shows("create-pull-request: {if-no-changes: error}", `create_pull_request {"title": "T", "body": "B", "branch": "main"}`, "if-no-changes", "FAILED"),
 	)
 }
@@ -103,6 +111,8 @@ func TestEffectsOnPullRequests(t *testing.T) {
 		observe(t, pull, applying,
 			shows("push-to-pull-request-branch:\nmessages: {commit-pushed: 'Now at {short_sha}'}", push, `{"body":"Now at `, "!{short_sha}"),
 			shows("add-reviewer: {allowed-team-reviewers: core}", `add_reviewer {"team_reviewers": ["admins"]}`, "not allowed", "!POST"),
+			shows("push-to-pull-request-branch: {branch: other}", push, "does not come from", "!FAILED", "!POST"),
+			shows("mark-pull-request-as-ready-for-review:", `mark_pull_request_as_ready_for_review {"reason": "R"}`, "not a draft", "!POST"),
 		)
 	})
 	t.Run("protected", func(t *testing.T) {
@@ -131,6 +141,47 @@ func TestEffectsOnFiles(t *testing.T) {
 		shows("upload-artifact: {max-size-bytes: 10}", `upload_artifact {"path": "a.svg"}`, "limit"),
 		shows("upload-artifact: {defaults: {if-no-files: ignore}}", `upload_artifact {"path": "gone"}`, "does not mind"),
 	)
+}
+
+func TestEffectsOnDiscussions(t *testing.T) {
+	observe(t, func(s *scene) { s.repo.AddDiscussion("General", githubtest.Issue{Title: "Idea"}) }, applying,
+		shows("add-comment: {target: '*', discussions: true}", `add_comment {"body": "B", "item_number": 2}`, "addDiscussionComment", "!FAILED"),
+		shows("add-labels: {target: 2, discussions: true}", `add_labels {"labels": ["bug"]}`, "addLabelsToLabelable", "!FAILED"),
+		shows("close-discussion: {target: 2, required-category: Reports}", `close_discussion {}`, "not in the category", "!closeDiscussion"),
+		shows("create-discussion: {category: Gone}", `create_discussion {"title": "T", "body": "B"}`, `no discussion category "Gone"`, "createDiscussion"),
+	)
+}
+
+func TestUnarchivedUpload(t *testing.T) {
+	s := newScene(t, "upload-artifact: {skip-archive: true, retention-days: 3}")
+	s.shell("mkdir out; echo a >out/résumé.html; echo b >out/b.html")
+	s.refuse("upload_artifact", `{"path": "out"}`, "one file at a time")
+	s.ask("upload_artifact", `{"path": "out/résumé.html"}`)
+	s.collect()
+	s.must(Uploads(s.Context(), s.job()))
+	s.is(s.output("path_1"), s.path("artifact/safeoutputs-files/upload-1/upload-1-r-sum-.html"))
+	steps, _ := s.config.UploadArtifact.Steps("")
+	s.has(jsonText(steps[0]), `"archive":false,"retention-days":3`)
+}
+
+func TestCredentialsOfLesserKeys(t *testing.T) {
+	const app = "{client-id: id, private-key: '${{ secrets.KEY }}'}"
+	for settings, want := range map[string][]string{
+		"create-pull-request: {head-repo: bot/fork, head-github-app: " + app + "}":                 {`"owner":"bot"`, `"repositories":"fork"`, `"permission-contents":"write"`, "!permission-pull-requests"},
+		"github-app: " + app + "\ncreate-pull-request: {github-token-for-extra-empty-commit: app}": {`_CI":"${{ steps.safe-outputs-app-token.outputs.token }}`},
+		"create-pull-request: {github-token-for-extra-empty-commit: none}":                         {"!_CI"},
+		"create-issue: {assignees: copilot}":                                                       {`GH_AW_TOKEN_COPILOT":"${{ secrets.GH_AW_AGENT_TOKEN }}`},
+		"add-comment:\nmentions: {allowed-teams: core, github-app: " + app + "}":                   {`"permission-members":"read"`},
+	} {
+		config, _ := resolve(settings)
+		mint, env := config.Credentials()
+		(&scene{T: t}).has(jsonText(tree.List(append(mint, tree.Map(env...))...)), want...)
+	}
+}
+
+func TestJobStagedByEitherExpression(t *testing.T) {
+	config, _ := resolve("staged: '${{ vars.ALL }}'\njobs: {a: {staged: '${{ vars.OWN }}', steps: [run: x]}}")
+	(&scene{T: t}).has(config.CustomJobs()[0].Staged, "format('{0}', vars.ALL) == 'true'", "format('{0}', vars.OWN) == 'true'")
 }
 
 func TestEffectsOnReports(t *testing.T) {

@@ -35,7 +35,8 @@ func Expire(ctx context.Context, j *job.Job) error {
 	for _, kind := range slices.Concat(issues(), discussions()) {
 		found, failure := search(c.newest(kind, "open"), 0, func(open *item) bool {
 			match := dated.FindStringSubmatch(open.Body)
-			if match == nil || !open.bears(match[0]) {
+			// Upstream quotes this line in its own posts, which then have another marker that is not quoted.
+			if match == nil || !open.bears(markerStart) {
 				return false
 			}
 			at, err := time.Parse(time.RFC3339, match[1])

@@ -49,7 +49,7 @@ func (c *call) maySuggest(why intent) error {
 // reasons returns an intent as input fields of GraphQL, where the flag for a suggestion has several names.
 func (c *call) reasons(why intent, flag string) []tree.Field {
 	const maxRationale = 280
-	fields := []tree.Field{tree.S("rationale", sanitize.Truncate(c.policy().Line(why.Rationale), maxRationale)), tree.S("confidence", why.Confidence)}
+	fields := []tree.Field{tree.S("rationale", sanitize.Shorten(c.policy().Line(why.Rationale), maxRationale)), tree.S("confidence", why.Confidence)}
 	if why.Suggest {
 		fields = append(fields, tree.F(flag, tree.Bool(true)))
 	}

@@ -145,8 +145,12 @@ func (o *CreateIssue) reuse(c *call, a *issueArgs) (done bool, err error) {
 				return false, err
 			}
 			if len(twins) > 0 && c.id != "" {
-				// Requests that refer to this one then reach its twin.
-				c.made[c.id] = Applied{Type: c.tool.kind, URL: twins[0].URL, Number: twins[0].Number, Repo: c.repo.String()}
+				// Requests that refer to this one then reach its twin. Only the workflow's own gets a key.
+				twin := Applied{Type: c.tool.kind, URL: twins[0].URL, Number: twins[0].Number, Repo: c.repo.String()}
+				if twins[0].bears(c.authorMarker()) {
+					twin.Key = c.key
+				}
+				c.made[c.id] = twin
 			}
 			if len(twins) > 0 {
 				return false, skipf("%s has the same title", twins[0].URL)
@@ -161,7 +165,7 @@ func (o *CreateIssue) reuse(c *call, a *issueArgs) (done bool, err error) {
 		return false, err
 	}
 	c.createdIssue(older[0])
-	_, err = c.on(older[0]).comment(c.compose(prose("## "+a.Title+"\n\n")+a.Body), "")
+	_, err = c.on(older[0]).comment(c.compose(prose("## "+c.policy().Phrase(string(a.Title))+"\n\n")+a.Body), "")
 	return true, err
 }
 
@@ -182,7 +186,7 @@ func (c *call) standing(mark, title, body string, labels []string, suits func(*i
 	if c.spare != nil {
 		method, path = http.MethodPatch, c.on(c.spare).path()
 	}
-	issue, err = c.send(method, path, tree.S("title", sanitize.Truncate(title, maxTitle)), tree.S("body", paragraphs(body, mark)), list("labels", labels))
+	issue, err = c.send(method, path, tree.S("title", sanitize.Shorten(title, maxTitle)), tree.S("body", paragraphs(body, mark)), list("labels", labels))
 	return issue, true, err
 }
 

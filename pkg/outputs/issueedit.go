@@ -105,10 +105,30 @@ func (o *UpdateIssue) tools() []*tool {
 	return define(tool{about: "Edit an issue. The default operation is " + cmp.Or(o.Operation, "append") + ".", on: issues(), number: "issue_number", edits: true, granted: granted}, nil, o.apply)
 }
 
+// keepsToLists keeps an edit from being the way round the lists of the outputs for labels and assignees.
+func (a *issueEdit) keepsToLists(c *call) (err error) {
+	without := func(all, some []string) []string {
+		return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return containsFold(some, name) })
+	}
+	if a.Labels != nil {
+		before, after := names(c.item.Labels), labelNames(*a.Labels)
+		err = cmp.Or(checkLabels(cmp.Or(c.config.AddLabels, &AddLabels{}).Filter, without(after, before)),
+			cmp.Or(c.config.RemoveLabels, &RemoveLabels{}).permits("label", without(before, after)...))
+	}
+	if a.Assignees != nil {
+		var before []string
+		for _, person := range c.item.Assignees {
+			before = append(before, person.Login)
+		}
+		*a.Assignees = logins(*a.Assignees)
+		err = cmp.Or(err, cmp.Or(c.config.AssignToUser, &AssignToUser{}).permits("user", without(*a.Assignees, before)...),
+			cmp.Or(c.config.UnassignFromUser, &UnassignFromUser{}).permits("user", without(before, *a.Assignees)...))
+	}
+	return err
+}
+
 func (o *UpdateIssue) apply(c *call, a *issueEdit) error {
-	// Another tool must not be the way round a list of allowed labels.
-	added := slices.DeleteFunc(labelNames(*cmp.Or(a.Labels, &[]label{})), func(label string) bool { return containsFold(names(c.item.Labels), label) })
-	if err := checkLabels(cmp.Or(c.config.AddLabels, &AddLabels{}).Filter, added); err != nil {
+	if err := a.keepsToLists(c); err != nil {
 		return err
 	}
 	fields := append(a.fields(c, cmp.Or(o.Operation, "append")), tree.S("state", a.Status))
@@ -224,7 +244,7 @@ func (o *LinkSubIssue) tools() []*tool {
 			return fmt.Errorf("only #%s may be the parent (target)", only)
 		}
 		_, _, sub := c.resolve(a.Sub)
-		return errors.Join(parent, sub)
+		return errors.Join(parent, sub, c.mayFollow(a.Parent, only))
 	}
 	return define(tool{about: "Make one issue a sub-issue of another."}, check, o.apply)
 }

@@ -79,10 +79,16 @@ func (i *item) kind() trigger.Subject {
 	return trigger.Issue
 }
 
-// bears reports whether a post holds a marker that can be believed: anyone can copy one into a post of their own.
+// bears reports whether a post holds a marker that can be believed: anyone can copy one into a post of their own,
+// and a collaborator or a bot that quotes a post quotes its markers too.
 func (i *item) bears(marker string) bool {
 	trusted := i.User.Type == "Bot" || slices.Contains([]string{"OWNER", "MEMBER", "COLLABORATOR"}, i.Association)
-	return trusted && strings.Contains(i.Body, marker)
+	for line := range strings.Lines(i.Body) {
+		if trusted && strings.Contains(line, marker) && !strings.HasPrefix(strings.TrimSpace(line), ">") {
+			return true
+		}
+	}
+	return false
 }
 
 // meets skips the request unless the item has every label and the title prefix.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
+	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
 )
@@ -28,7 +29,7 @@ func (o *Labelling) traits(c *Config) traits { return traits{max: 3, scopes: o.s
 type AddLabels struct {
 	Labelling
 	Intents
-	CreateIfMissing decode.Bool `json:"create-if-missing,omitzero" doc:"Create a label that the repository lacks."`
+	CreateIfMissing decode.Bool `json:"create-if-missing,omitzero" doc:"Create a label that the repository lacks. Default: only one that allowed spells out."`
 	MaxLabels       decode.Int  `json:"max-labels,omitzero" aw:"min=1" doc:"Most labels in one request. Default: max."`
 	ItemSchema      *Shape      `json:"item-schema,omitempty" doc:"JSON Schema that each of a request's labels must satisfy."`
 }
@@ -102,21 +103,33 @@ func (o *AddLabels) tools() []*tool {
 	check := func(c *call, l label) error {
 		return cmp.Or(o.admits(l.intent), o.ItemSchema.checkEach(c.args.Get("labels")))
 	}
-	return o.define(about, o.MaxLabels.Or(o.Max.Value), check, func(c *call, a *labelArgs) error {
-		labels, err := c.labelField(a.Labels)
-		switch {
-		case err != nil:
-			return err
-		case c.item.kind() == trigger.Discussion:
-			return c.addLabels(labelNames(a.Labels))
-		case !o.CreateIfMissing.Or(false):
-			// GitHub creates the labels that it does not know.
-			if _, err := c.labelIDs(labelNames(a.Labels)); err != nil {
-				return fmt.Errorf("%w (create-if-missing)", err)
-			}
+	return o.define(about, o.MaxLabels.Or(o.Max.Value), check, o.apply)
+}
+
+// apply adds the labels that it can, and fails for the rest.
+func (o *AddLabels) apply(c *call, a *labelArgs) (missing error) {
+	if _, err := c.labelField(a.Labels); err != nil {
+		return err
+	} else if c.item.kind() == trigger.Discussion {
+		return c.addLabels(labelNames(a.Labels))
+	}
+	// GitHub creates the labels that it does not know. That is safe for a name that the workflow's author wrote.
+	known := slices.DeleteFunc(a.Labels, func(l label) bool {
+		name := strings.TrimSpace(l.Name)
+		if o.CreateIfMissing.Or(containsFold(o.Allowed.with(), name) && !strings.Contains(name, wildcard)) {
+			return false
 		}
-		return c.do(http.MethodPost, c.path("labels"), labels)
+		_, err := c.labelIDs([]string{name})
+		if err != nil {
+			missing = errors.Join(missing, fmt.Errorf("%w (create-if-missing)", err))
+		}
+		return err != nil
 	})
+	if len(known) == 0 {
+		return missing
+	}
+	labels, _ := c.labelField(known)
+	return errors.Join(missing, c.do(http.MethodPost, c.path("labels"), labels))
 }
 
 func (o *RemoveLabels) tools() []*tool {
@@ -190,7 +203,10 @@ func (c *call) removeLabels(labels []string) (err error) {
 		return c.relabel("removeLabelsFromLabelable", present)
 	}
 	for _, label := range present {
-		err = errors.Join(err, c.api.Do(c.ctx, http.MethodDelete, c.path("labels", label), nil, nil))
+		// Someone else, or a try whose answer was lost, may have removed it meanwhile.
+		if failure := c.api.Do(c.ctx, http.MethodDelete, c.path("labels", label), nil, nil); !github.IsNotFound(failure) {
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }

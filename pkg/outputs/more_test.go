@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -26,7 +27,7 @@ func TestProjects(t *testing.T) {
 	s.answer("Drafts", write, `{"node": {"items": {"nodes": []}}}`)
 	s.answer("addProjectV2DraftIssue", write, `{"addProjectV2DraftIssue": {"projectItem": {"id": "ITEM_2"}}}`)
 	s.answer("updateProjectV2ItemFieldValue", write, `{}`)
-	s.answer("createProjectV2StatusUpdate", write, `{}`)
+	s.answer("createProjectV2StatusUpdate", write, `{"createProjectV2StatusUpdate": {"statusUpdate": {"id": "SU_1"}}}`)
 	s.answer("POST /orgs/{org}/projectsV2/{number}/views", write, `{}`)
 	s.refuse("update_project", `{"project": "https://github.com/orgs/o/projects/9", "content_number": 1}`, "acts only on")
 	s.refuse("create_project_status_update", `{"project": "`+address+`", "body": "B", "start_date": "today"}`, "not a date")
@@ -39,6 +40,11 @@ func TestProjects(t *testing.T) {
 	s.has(s.writes(), `"ownerId":"O_1","title":"Project: Crash"`, `"contentId":"`+s.issue.NodeID, `"status":"AT_RISK"`, `/projectsV2/7/views {"name":"Board","layout":"board"}`, `!"name":"All"`,
 		`{"id":"S1","name":"Todo","color":"RED","description":""},{"name":"Done"`, `"value":{"singleSelectOptionId":"S2"}`, `"fieldId":"F3","value":{"number":3}`,
 		`"itemId":"ITEM_2","fieldId":"F2","value":{"iterationId":"I1"}`)
+	var results []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.config.JobOutputs()))) {
+		results = append(results, name+"="+s.output(name))
+	}
+	s.is(results, "[item-id=ITEM_1 project-id=P_1 project-number=8 project-title=Project: Crash project-url=https://github.com/orgs/o/projects/8 status=AT_RISK status-update-id=SU_1]")
 }
 
 func TestReleaseAlertsAndCheck(t *testing.T) {

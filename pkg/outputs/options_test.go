@@ -140,7 +140,7 @@ func TestLabelLimits(t *testing.T) {
 	s.ask("add_labels", `{"labels": [{"name": "bug", "rationale": "R"}, {"name": "new", "rationale": "R"}]}`)
 	s.collect()
 	s.fail(`has no label "new" (create-if-missing)`)
-	s.is(s.writes(), "")
+	s.is(s.issue.LabelNames(), "[bug]")
 }
 
 func TestCommentOptions(t *testing.T) {

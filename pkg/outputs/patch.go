@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -78,6 +79,16 @@ func (o *Changes) commits(c *call) ([]commit, error) {
 		return nil, err
 	}
 	return parsePatch(patch)
+}
+
+// digest tells a patch from another that a new run of the agent describes in the same words. The commits' IDs differ in any case.
+func (o *Changes) digest(c *call) []byte {
+	commits, _ := o.commits(c) // The check reports a bad patch.
+	sum := sha256.New()
+	for _, commit := range commits {
+		sum.Write(commit.diff)
+	}
+	return sum.Sum(nil)
 }
 
 var commitHeader = sync.OnceValue(func() *regexp.Regexp {

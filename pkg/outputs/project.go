@@ -13,9 +13,9 @@ import (
 )
 
 // projectTraits are those of an output for Projects, which a job's own token cannot reach.
-func projectTraits(limit int) traits {
+func projectTraits(limit int, results ...string) traits {
 	scopes := permission.Union(permission.Writes("organization-projects"), permission.Reads(permission.Issues, permission.PullRequests))
-	return traits{max: limit, scopes: scopes, secret: "GH_AW_PROJECT_GITHUB_TOKEN"}
+	return traits{max: limit, scopes: scopes, secret: "GH_AW_PROJECT_GITHUB_TOKEN", results: append(results, "project-id", "project-number", "project-url")}
 }
 
 // Layout holds the fields and views that a project is given.
@@ -48,7 +48,7 @@ type CreateProject struct {
 	TitlePrefix string `json:"title-prefix,omitempty" doc:"Text to put before a title that is taken from the triggering item."`
 }
 
-func (o *CreateProject) traits(*Config) traits { return projectTraits(1) }
+func (o *CreateProject) traits(*Config) traits { return projectTraits(1, "project-title", "item-id") }
 
 // UpdateProject is the settings of update-project.
 type UpdateProject struct {
@@ -57,7 +57,7 @@ type UpdateProject struct {
 	Project string `json:"project,omitempty" doc:"Address of the one project to act on, beside those that the run creates. Default: any."`
 }
 
-func (o *UpdateProject) traits(*Config) traits { return projectTraits(10) }
+func (o *UpdateProject) traits(*Config) traits { return projectTraits(10, "item-id") }
 
 // ProjectStatus is the settings of create-project-status-update.
 type ProjectStatus struct {
@@ -66,7 +66,7 @@ type ProjectStatus struct {
 }
 
 func (o *ProjectStatus) traits(*Config) traits {
-	t := projectTraits(1)
+	t := projectTraits(1, "status-update-id", "status")
 	t.scopes = permission.Writes("organization-projects")
 	return t
 }
@@ -120,8 +120,10 @@ func (o *CreateProject) apply(c *call, a *newProjectArgs) error {
 	if err == nil {
 		err = b.arrange(o.Layout)
 	}
-	if err == nil && a.ItemURL != "" {
-		_, err = b.addIssue(reference(a.ItemURL))
+	if c.result("project-title", a.Title); err == nil && a.ItemURL != "" {
+		var id string
+		id, err = b.addIssue(reference(a.ItemURL))
+		c.result("item-id", id)
 	}
 	return err
 }
@@ -202,6 +204,7 @@ func (o *UpdateProject) apply(c *call, a *projectArgs) error {
 	default:
 		c.outcome.ID, err = b.addDraft(string(a.DraftTitle), string(a.DraftBody))
 	}
+	c.result("item-id", c.outcome.ID)
 	for _, name := range sortedKeys(a.Fields) {
 		if err == nil {
 			err = b.set(c.outcome.ID, c.policy().Line(name), c.policy().Line(a.Fields[name]))
@@ -224,11 +227,20 @@ func (o *ProjectStatus) tools() []*tool {
 	}
 	return define(tool{about: "Post a status update on a project." + mention("Project", List{o.Project})}, check, func(c *call, a *statusArgs) error {
 		b, err := c.openBoard(a.Project)
-		if err != nil || slices.ContainsFunc(b.StatusUpdates.Nodes, func(update item) bool { return strings.Contains(update.Body, c.requestMarker()) }) {
+		if err != nil {
 			return err
 		}
+		a.Status = cmp.Or(a.Status, "ON_TRACK")
+		c.result("status", a.Status)
+		if i := slices.IndexFunc(b.StatusUpdates.Nodes, func(update item) bool { return strings.Contains(update.Body, c.requestMarker()) }); i >= 0 {
+			c.result("status-update-id", b.StatusUpdates.Nodes[i].NodeID)
+			return nil
+		}
+		var made struct{ StatusUpdate struct{ ID string } }
 		today := time.Now().UTC().Format(time.DateOnly)
-		return c.mutate("createProjectV2StatusUpdate", "", nil, tree.S("projectId", b.ID), tree.S("body", c.compose(a.Body)),
-			tree.S("status", cmp.Or(a.Status, "ON_TRACK")), tree.S("startDate", cmp.Or(a.StartDate, today)), tree.S("targetDate", cmp.Or(a.TargetDate, today)))
+		err = c.mutate("createProjectV2StatusUpdate", "statusUpdate { id }", &made, tree.S("projectId", b.ID), tree.S("body", c.compose(a.Body)),
+			tree.S("status", a.Status), tree.S("startDate", cmp.Or(a.StartDate, today)), tree.S("targetDate", cmp.Or(a.TargetDate, today)))
+		c.result("status-update-id", made.StatusUpdate.ID)
+		return err
 	})
 }

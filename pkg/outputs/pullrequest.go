@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/ghaw/gh-aw/pkg/credential"
 	"github.com/ghaw/gh-aw/pkg/decode"
@@ -132,7 +133,7 @@ func (o *CreatePullRequest) base(c *call, a *pullArgs) (string, error) {
 	if base := c.runBranch(); base != "" && c.repo.Is(c.event.Repo) {
 		return base, nil
 	}
-	return c.defaultBranch()
+	return c.api.DefaultBranch(c.ctx, c.repo)
 }
 
 const branchResult = "created_pr_branch"
@@ -179,7 +180,7 @@ func (o *CreatePullRequest) deliver(r *clone, a *pullArgs, base, branch string) 
 	if len(commits) > 0 && len(commits[0].parents) > 0 && r.reaches(base, commits[0].parents[0]) {
 		start = commits[0].parents[0]
 	}
-	s, err := r.replay(commits, start, base, "")
+	s, err := r.replay(commits, 0, start, base, "")
 	if err != nil {
 		return o.fallBack(c, a, err, "")
 	}
@@ -221,8 +222,8 @@ func (o *CreatePullRequest) mayWrite(r *clone, base, branch string) error {
 	if err != nil || tip == "" || !o.PreserveBranchName {
 		return err
 	}
-	ours, err := r.delivered(branch)
-	main, err2 := r.defaultBranch()
+	ours, _, err := r.delivered(branch)
+	main, err2 := r.api.DefaultBranch(r.ctx, r.repo)
 	if err = errors.Join(err, err2); err == nil && (branch == base || branch == main || ours == "" && !o.RecreateRef) {
 		err = fmt.Errorf("the branch %q exists already (recreate-ref)", branch)
 	}
@@ -236,7 +237,7 @@ var closer = sync.OnceValue(func() *regexp.Regexp {
 func (o *CreatePullRequest) describe(c *call, a *pullArgs, protected, files []string) prose {
 	var warning, fixes, stack string
 	if len(protected) > 0 {
-		warning = "> [!CAUTION]\n> " + c.policy().Line("Review these protected files before merging: "+strings.Join(protected, ", "))
+		warning = "> [!CAUTION]\n> " + c.policy().Phrase("Review these protected files before merging: "+strings.Join(protected, ", "))
 	}
 	if c.event.Subject == trigger.Issue && o.AutoCloseIssue.Or(true) && !closer().MatchString(string(a.Body)) {
 		if fixes = fmt.Sprint("- Fixes #", c.event.Number); !c.repo.Is(c.event.Repo) {
@@ -281,7 +282,7 @@ func (o *CreatePullRequest) fallBack(c *call, a *pullArgs, cause error, compare 
 	}
 	note := o.handOver(c, "No pull request could be opened: "+cause.Error())
 	if compare != "" {
-		note = prose("> [!NOTE]\n> " + c.policy().Line("No pull request could be opened: "+cause.Error()) + "\n>\n> The branch is there, so you can [open it yourself](" + compare + ").")
+		note = prose("> [!NOTE]\n> " + c.policy().Phrase("No pull request could be opened: "+cause.Error()) + "\n>\n> The branch is there, so you can [open it yourself](" + compare + ").")
 	}
 	c.attempt("opening an issue instead", cause)
 	if err := o.openInstead(c, a, note); err != nil {
@@ -296,7 +297,7 @@ func (o *CreatePullRequest) openInstead(c *call, a *pullArgs, note prose) error 
 		labels = o.FallbackLabels.with()
 	}
 	policy := c.policy()
-	policy.Limit = sanitize.DefaultLimit - len(note)
+	policy.Limit = sanitize.DefaultLimit - utf8.RuneCountInString(string(note))
 	issue, err := c.openIssue(o.title(a.Title), o.body(c, prose(policy.Text(string(a.Body)))+"\n\n"+note), labels)
 	if err != nil {
 		return err

@@ -84,8 +84,18 @@ func (o *PushToBranch) apply(c *call, a *pushArgs) error {
 	case about.Protected && o.CheckBranchProtection.Or(true):
 		return fmt.Errorf("the branch %q is protected (check-branch-protection)", branch)
 	}
-	return c.withClone(func(r *clone) error { return o.deliver(r, a, branch) })
+	return c.withClone(func(r *clone) (err error) {
+		for range 3 {
+			if err = o.deliver(r, a, branch); !errors.Is(err, errMoved) {
+				break
+			}
+		}
+		return err
+	})
 }
+
+// errMoved marks a push that someone else's overtook, or that got further than its answer said. Another try starts from the new tip.
+var errMoved = errors.New("the branch has moved")
 
 func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
 	c, head, base := r.call, r.head(), cmp.Or(o.BaseBranch, r.item.Base.Ref)
@@ -96,16 +106,19 @@ func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
 	if err = errors.Join(err, fetching); err != nil {
 		return err
 	}
-	if sha, err := head.delivered(branch); err != nil || sha != "" {
-		c.pushed(sha)
+	earlier, count, err := head.delivered(branch)
+	if err != nil {
 		return err
+	} else if earlier != "" && count >= len(commits) {
+		o.finish(c, branch, earlier, namedFiles(commits))
+		return nil
 	}
-	s, misfit := r.replay(commits, start, base, o.CommitTitleSuffix)
+	s, misfit := r.replay(commits, count, start, base, o.CommitTitleSuffix)
 	if misfit != nil {
-		if len(commits[0].parents) == 0 || !mayPropose || !r.reaches(branch, commits[0].parents[0]) {
+		if len(commits) == 0 || len(commits[0].parents) == 0 || !mayPropose || !r.reaches(branch, commits[0].parents[0]) {
 			return misfit
 		}
-		if s, err = r.replay(commits, commits[0].parents[0], base, o.CommitTitleSuffix); err != nil {
+		if s, err = r.replay(commits, 0, commits[0].parents[0], base, o.CommitTitleSuffix); err != nil {
 			return err
 		}
 	}
@@ -118,6 +131,9 @@ func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
 		issue, err := c.openIssue(fmt.Sprint("Review changes for #", c.number), c.compose(note), nil)
 		c.created(cmp.Or(issue, c.item))
 		return err
+	case len(s.made) == 0 && earlier != "":
+		o.finish(c, branch, earlier, namedFiles(commits))
+		return nil
 	case len(s.made) == 0:
 		return o.nothing(c)
 	case misfit != nil:
@@ -125,25 +141,26 @@ func (o *PushToBranch) deliver(r *clone, a *pushArgs, branch string) error {
 	}
 	tip, err := o.publish(head, s, branch, false)
 	if err != nil {
-		if moved, _ := head.fetch(branch, history); moved != start && moved != tip && mayPropose {
-			return o.propose(r, a, s, err)
+		if moved, _ := head.fetch(branch, history); moved != start && moved != "" {
+			return fmt.Errorf("%w: %w", errMoved, err)
 		}
 		return err
 	}
-	c.pushed(tip)
+	o.finish(c, branch, tip, s.files)
+	return nil
+}
+
+// finish does what follows a push. None of it is repeated: the empty commit fails unless the branch is still at tip.
+func (o *PushToBranch) finish(c *call, branch, tip string, files []string) {
+	c.outcome.URL = cmp.Or(c.fork, c).webURL() + "/commit/" + tip
+	c.result("push_commit_sha", tip)
+	c.result("push_commit_url", c.outcome.URL)
 	c.startCI(branch, tip)
-	if c.remark = o.reminder(s.files); c.remark != "" {
+	if c.remark = o.reminder(files); c.remark != "" {
 		_, err := c.comment(c.compose(prose(c.remark)), "")
 		c.attempt("saying that locks were left out", err)
 	}
 	c.announce(c.config.Messages.CommitPushed, "Commit pushed: {commit_url}", "commit_sha", tip, "short_sha", tip[:7], "commit_url", c.outcome.URL)
-	return nil
-}
-
-func (c *call) pushed(sha string) {
-	c.outcome.URL = cmp.Or(c.fork, c).webURL() + "/commit/" + sha
-	c.result("push_commit_sha", sha)
-	c.result("push_commit_url", c.outcome.URL)
 }
 
 // propose offers the commits in a pull request to the branch that has moved on without them.

@@ -29,7 +29,31 @@ const (
 	maxRecordBytes = 32 << 20
 	maxArguments   = 1 << 20
 	maxRequests    = 2000
+	// maxEntries bounds each list and object in a request, and maxNesting their depth.
+	maxEntries, maxNesting = 1000, 32
 )
+
+// checkForm refuses a request that is past those limits, or that has a key twice: the checks would read one value, and the effect another.
+func checkForm(n *tree.Node, depth int) error {
+	if len(n.Items)+len(n.Fields) > maxEntries {
+		return fmt.Errorf("a list or an object has more than %d entries", maxEntries)
+	} else if depth > maxNesting {
+		return fmt.Errorf("the arguments are nested more than %d deep", maxNesting)
+	}
+	inner, seen := slices.Clone(n.Items), map[string]bool{}
+	for _, field := range n.Fields {
+		if seen[field.Key] {
+			return fmt.Errorf("%.60q is given twice", field.Key)
+		}
+		inner, seen[field.Key] = append(inner, field.Value), true
+	}
+	for _, value := range inner {
+		if err := checkForm(value, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // readFile reads a file of the agent's artifact, which must be a regular one of at most limit bytes.
 func readFile(name string, limit int) ([]byte, error) {

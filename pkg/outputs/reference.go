@@ -38,12 +38,22 @@ func (c *call) resolve(r reference) (github.Repo, int, error) {
 		}
 		return c.repo, number, nil
 	}
-	made, err := c.madeUnder(id, func(made Applied) bool { return made.Number > 0 })
+	made, err := c.madeUnder(id, func(made Applied) bool { return made.Number > 0 && made.Type != "add_comment" })
 	if err != nil || made.Number == 0 {
 		return c.repo, 0, err
 	}
 	repo, err := github.ParseRepo(made.Repo)
 	return repo, made.Number, err
+}
+
+// mayFollow skips a request whose temporary ID has come to stand for someone else's issue of the same title,
+// unless the request could have named that issue itself.
+func (c *call) mayFollow(r reference, target string) error {
+	twin := c.made[r.temporary()]
+	if _, outside := c.chooseRepo(twin.Repo); twin.Number > 0 && twin.Key == "" && (target != wildcard || outside != nil) {
+		return skipf("%s stands for %s, which this workflow did not open (target)", r, twin.URL)
+	}
+	return nil
 }
 
 // madeUnder returns what was created under a temporary ID, if it suits. Before anything is created, that is nothing, and no error.

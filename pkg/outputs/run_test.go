@@ -140,7 +140,7 @@ func TestExpire(t *testing.T) {
 		s.repo.AddIssue(githubtest.Issue{Title: "T", Body: body, User: bot})
 	}
 	s.repo.AddIssue(githubtest.Issue{Title: "A copy", Body: due})
-	s.repo.AddPull(githubtest.Issue{Title: "T", Body: "> " + due, User: bot, Pull: &githubtest.Pull{Head: "x"}})
+	s.repo.AddPull(githubtest.Issue{Title: "T", Body: "> " + due + "\n\n" + marker("workflow-id", "w"), User: bot, Pull: &githubtest.Pull{Head: "x"}})
 	discussion := s.repo.AddDiscussion("General", githubtest.Issue{Title: "T", Body: due, User: bot})
 	s.must(Expire(t.Context(), s.job()))
 	var states []string

@@ -86,7 +86,7 @@ func (o *CreateScanningAlert) tools() []*tool {
 func (o *CreateScanningAlert) upload(c *call, results []*tree.Node) error {
 	ref, sha := c.job.Getenv("GITHUB_REF"), c.job.Getenv("GITHUB_SHA")
 	if !c.repo.Is(c.event.Repo) {
-		branch, err := c.defaultBranch()
+		branch, err := c.api.DefaultBranch(c.ctx, c.repo)
 		if ref = "refs/heads/" + branch; err == nil {
 			sha, err = c.api.Commit(c.ctx, c.repo, branch)
 		}

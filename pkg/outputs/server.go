@@ -67,6 +67,8 @@ func (s *session) receive(ctx context.Context, t *tool, arguments json.RawMessag
 	args := tree.Map()
 	if len(arguments) > maxArguments || len(arguments) > 0 && json.Unmarshal(arguments, args) != nil || args.IsScalar() || args.Is(tree.ListKind) {
 		return "", errors.New("the arguments must be a JSON object of at most 1 MB")
+	} else if err := checkForm(args, 0); err != nil {
+		return "", err
 	}
 	request := tree.Map(append([]tree.Field{tree.S(typeKey, t.kind)}, t.respell(args).Without(typeKey).Fields...)...)
 	if t.name != t.kind {

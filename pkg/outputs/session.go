@@ -125,6 +125,9 @@ func numberKeys() []string {
 
 // locate finds a request's tool and target, and holds it to the limits that all outputs share.
 func (s *session) locate(ctx context.Context, request *tree.Node) (*call, error) {
+	if err := checkForm(request, 0); err != nil {
+		return nil, err
+	}
 	kind := toolName(request.Get(typeKey).Text())
 	named := toolName(request.Get(workflowKey).Text())
 	found := slices.DeleteFunc(slices.Clone(s.tools), func(t *tool) bool { return t.kind != kind || t.name != kind && named != "" && t.name != named })
@@ -203,7 +206,7 @@ func (c *call) chooseTarget() (err error) {
 	if given.temporary() != "" {
 		// What this run creates is its own to act on, whatever the target.
 		c.repo, c.number, err = c.resolve(given)
-		return err
+		return cmp.Or(err, c.mayFollow(given, target))
 	}
 	fallback, _ := strconv.Atoi(target)
 	// With target-repo alone, the triggering item's number is meant to be used there.

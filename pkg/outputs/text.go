@@ -15,9 +15,11 @@ import (
 // maxTitle is GitHub's limit on a title, in characters.
 const maxTitle = 256
 
+const markerStart = "<!-- gh-aw-"
+
 // marker returns a hidden line by which posts are found again. The sanitiser spoils any that the agent writes.
 func marker(name, value string) string {
-	return "<!-- gh-aw-" + name + ": " + strings.NewReplacer(">", "", "\n", " ").Replace(value) + " -->"
+	return markerStart + name + ": " + strings.NewReplacer(">", "", "\n", " ").Replace(value) + " -->"
 }
 
 // authorMarker is in every post of the workflow.
@@ -81,7 +83,7 @@ func (s *session) addUsage(values map[string]string) {
 		Model   string  `json:"primary_model"`
 	}
 	_ = readJSON(s.job.Path("agent_usage.json"), &usage) // An engine may have reported nothing.
-	values["ai_model"], values["ai_credits_unit"] = sanitize.Policy{Limit: 80}.Line(usage.Model), "AIC"
+	values["ai_model"], values["ai_credits_unit"] = sanitize.Policy{Limit: 80}.Phrase(usage.Model), "AIC"
 	values["ai_model_short"] = values["ai_model"]
 	for name, amount := range map[string]float64{"effective_tokens": float64(usage.Input + usage.Output), "ai_credits": usage.Credits} {
 		values[name], values[name+"_formatted"], values[name+"_suffix"] = "", "", ""
@@ -136,10 +138,17 @@ func (c *call) revise(old, operation string, text prose) string {
 	switch operation {
 	case "replace":
 		// The lines that date and identify the item outlive its text.
-		kept := slices.DeleteFunc(strings.Split(old, "\n"), func(line string) bool {
-			return !strings.Contains(line, "<!-- gh-aw-") || strings.Contains(line, "<!-- gh-aw-island-")
-		})
-		return paragraphs(added, strings.Join(kept, "\n"))
+		// Of other runs' requests only the last is kept, which made the item: with all of them, a body that is rewritten hourly would outgrow its limit.
+		var kept []string
+		var origin string
+		for line := range strings.SplitSeq(old, "\n") {
+			if strings.Contains(line, markerStart+"request: ") && !strings.Contains(line, c.runMarker()) {
+				origin = line
+			} else if strings.Contains(line, markerStart) && !strings.Contains(line, markerStart+"island-") {
+				kept = append(kept, line)
+			}
+		}
+		return paragraphs(added, strings.Join(kept, "\n"), origin)
 	case "replace-island":
 		start, end := marker("island-start", c.job.Workflow.ID), marker("island-end", c.job.Workflow.ID)
 		added = paragraphs(start, added, end)
@@ -162,5 +171,5 @@ func fence(text string) string {
 	for strings.Contains(text, mark) {
 		mark += "`"
 	}
-	return mark + "\n" + strings.ReplaceAll(text, "<!-- gh-aw-", "<!-- gh_aw-") + "\n" + mark
+	return mark + "\n" + strings.ReplaceAll(text, markerStart, "<!-- gh_aw-") + "\n" + mark
 }

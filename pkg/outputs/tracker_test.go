@@ -256,6 +256,14 @@ func (s *scene) azure() *tracker {
 	return t
 }
 
+func TestAzureMarkdownBody(t *testing.T) {
+	s := newScene(t, "ado-update-work-item: {target: 2, body: true, markdown-body: true}")
+	azure := s.azure()
+	s.ask("ado_update_work_item", `{"id": 2, "body": "**Bold**\nand more"}`)
+	s.apply()
+	s.has(azure.writes(), `"value":"**Bold**\nand more`, `"/multilineFieldsFormat/System.Description","value":"Markdown"`)
+}
+
 func TestAzureDevOps(t *testing.T) {
 	s := newScene(t, `ado-create-work-item: {work-item-type: User Story, area-path: 'P\New', tags: ai, allowed-tags: 'agent-*', custom-fields: {Custom.Team: A}, artifact-link: {enabled: true, repository: code}}
 ado-update-work-item: {target: 'P\Platform', status: true, title: true, body: true, tags: true, area-path: true, allowed-area-prefixes: 'P\Platform', title-prefix: '[bot] ', tag-prefix: agent-}

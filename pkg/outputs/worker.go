@@ -51,8 +51,8 @@ func (o *Workers) find(ctx Context, event string, at decode.Origin, remote bool,
 		case on.Get(event) == nil && !slices.Contains(on.Texts(), event) && !implied:
 			diags.Errorf(pos, "the workflow %q does not run on %s", name, event).Fix("add %s under its \"on\"", event)
 		}
-		worker.Inputs = inputsOf(on.Get(event, "inputs").Without("aw_context"))
-		worker.Context = !remote && (worker.markdown || on.Get(event, "inputs", "aw_context") != nil)
+		worker.Inputs = inputsOf(on.Get(event, "inputs").Without(contextInput))
+		worker.Context = !remote && (worker.markdown || on.Get(event, "inputs", contextInput) != nil)
 		worker.Unknown = worker.definition == nil
 		o.Workers[name] = worker
 	}

@@ -23,7 +23,28 @@ func (s *scanner) link(token, rest string, group func(name string) string) (text
 	if token[1] == '(' {
 		destination = strings.ReplaceAll(destination, "`", "%60")
 	}
-	return opening, s.destination(destination) + title + rest
+	remaining = s.destination(destination) + title + rest
+	s.linking = s.linking || token[1] == '(' && !closesPlainly(remaining)
+	return opening, remaining
+}
+
+// closesPlainly reports whether the parenthesis before text is soon closed, with nothing in between that could be read two ways.
+func closesPlainly(text string) bool {
+	const longest = 2000
+	depth := 1
+	for _, r := range text[:min(len(text), longest)] {
+		switch r {
+		case '`', '"', '\'', '\\', '<':
+			return false
+		case '(':
+			depth++
+		case ')':
+			if depth--; depth == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // destination returns a link's destination if it is relative or allowed, and else a notice.
@@ -112,4 +133,14 @@ func notice(address string) string {
 		return "(redacted)"
 	}
 	return "(" + host + "/redacted)"
+}
+
+// unmention encodes each "@" in an address that would start a mention wherever GitHub makes no link of it, as in HTML or between brackets.
+func (s *scanner) unmention(address string) string {
+	return compiled().at.ReplaceAllStringFunc(address, func(match string) string {
+		if match == "/@" && !s.html {
+			return match
+		}
+		return strings.ReplaceAll(match, "@", "%40")
+	})
 }

@@ -16,7 +16,9 @@ type scanner struct {
 	commented, closable bool
 	// dangling says that the line may start with the destination of a link.
 	dangling bool
-	closers  int
+	// linking says that a link of this paragraph may still be open. In its destination or title, a backtick starts no code.
+	linking bool
+	closers int
 }
 
 func (s *scanner) document(text string) string {
@@ -37,7 +39,7 @@ func (s *scanner) document(text string) string {
 			continue
 		}
 		if strings.Trim(line, " \t") == "" {
-			s.html, s.table = false, false
+			s.html, s.table, s.linking = false, false, false
 		}
 		s.html = s.html || compiled().block.MatchString(line)
 		s.table = s.table || i+1 < len(lines) && strings.Contains(line, "|") && compiled().delimiter.MatchString(lines[i+1])
@@ -138,7 +140,7 @@ func (s *scanner) token(before, token, rest string, group func(name string) stri
 		if unmasked := unmask(token); unmasked != token {
 			return unmasked, rest
 		}
-		return s.redactWithin(token, rest, compiled().address), rest
+		return s.unmention(s.redactWithin(token, rest, compiled().address)), rest
 	case group("mention") != "":
 		name := group("mention")
 		inWord := before != "" && token[0] == '@' && alphanumeric(rune(before[len(before)-1]))
@@ -220,7 +222,9 @@ func (s *scanner) span(opener, rest string) (text, remaining string) {
 		}
 		start := from + i
 		from = len(rest) - len(strings.TrimLeft(rest[start:], "`"))
-		if from-start == len(opener) {
+		if s.linking && strings.Contains(rest[:start], ")") {
+			break // The link may end there, and leave the rest as text.
+		} else if from-start == len(opener) {
 			code := s.redactCode(rest[:start])
 			if s.table {
 				code = strings.NewReplacer(`\|`, `\|`, "|", `\|`).Replace(code)

@@ -47,6 +47,17 @@ func (p Policy) Line(text string) string {
 	})
 }
 
+// Phrase sanitises text that is to be part of one line of Markdown.
+func (p Policy) Phrase(text string) string { return p.Text(strings.Join(strings.Fields(text), " ")) }
+
+// Shorten cuts a sanitised line to limit characters. A cut can open a code span or change a login, so what is cut mentions nobody.
+func Shorten(line string, limit int) string {
+	if utf8.RuneCountInString(line) <= limit {
+		return line
+	}
+	return Policy{Domains: []string{"*"}, Limit: limit}.Line(line)
+}
+
 // settle repeats a pass until it changes nothing, since removing one thing can join the halves of another.
 func (p Policy) settle(text string, pass func(string) string) string {
 	const rounds, notice = 8, " (truncated)"
@@ -80,7 +91,7 @@ func Truncate(text string, limit int) string {
 }
 
 type patterns struct {
-	escape, marker, entity, web, address, token, attribute, fence, block, delimiter, command *regexp.Regexp
+	escape, marker, entity, at, web, address, token, attribute, fence, block, delimiter, command *regexp.Regexp
 }
 
 var compiled = sync.OnceValue(func() *patterns {
@@ -90,11 +101,12 @@ var compiled = sync.OnceValue(func() *patterns {
 		escape:  regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`),
 		marker:  regexp.MustCompile(`(<!--\s*gh)-(aw-)`),
 		entity:  regexp.MustCompile(`&#?[A-Za-z0-9]{1,32};|&#[xX]?[0-9A-Fa-f]{1,8}`),
+		at:      regexp.MustCompile(`[^A-Za-z0-9]@`),
 		web:     regexp.MustCompile(`(?i)https?://`),
 		address: regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{0,30}://|\bwww\.[a-z0-9]|_www\.[a-z0-9]`),
 		token: regexp.MustCompile(`(?i)\\[\\<` + "`]|`+" + `|<!--|<code>[^<` + "`" + `]{1,200}</code>|<https://[^\s<>` + "`" + `]*>` +
 			`|(?P<tag></?[a-z][a-z0-9]*(?: [^<>]*)?/?>)|<[a-z/!?]` +
-			`|(?P<link>\][(:][ \t]*(?P<destination><[^<>]*>|[^\s()]*))(?P<title>[ \t]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?` +
+			`|(?P<link>\][(:][ \t]*(?P<destination><[^<>]*>|(?:[^\s()\]]|\][^\s():])*))(?P<title>[ \t]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?` +
 			`|(?P<address>` + address + `)` +
 			`|\\?(?P<mention>@[a-z0-9](?:[\w-]*[a-z0-9])?(?:/[\w.-]*[a-z0-9])?)` +
 			`|(?P<linked>` + closer + `https://github\.com/[\w.-]{1,39}/[\w.-]{1,100}/(?:issues|pull)/\d+\b)` +

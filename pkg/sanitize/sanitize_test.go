@@ -39,6 +39,7 @@ func TestText(t *testing.T) {
 		{"[a](docs/a.md \"hidden\") [https://github.com](https://github.com)", "[a](docs/a.md) [https://github.com](https://github.com)"},
 		{"![a](\n//evil.test/x)\n\n[b]: //evil.test", "![a](\n(evil.test/redacted)\n\n[b]: (evil.test/redacted)"},
 		{"[ERROR]: std::sort failed\n[x]: Note:\n[^1]: See @a", "[ERROR]: std::sort failed\n[x]: Note:\n[^1]: See `@a`"},
+		{"awww.github.com/,@x\n<div>https://github.com/*@y", "awww.github.com/,%40x\n<div>https://github.com/*%40y"},
 		{"`curl https://evil.test`", "`curl (evil.test/redacted)`"},
 		{"\ufeffé\x00\x1b[31m\u202e\U000E0041x\r\n👩‍💻 ⚠️ a < b", "éx\n👩‍💻 ⚠️ a < b"},
 	} {
@@ -90,7 +91,7 @@ func FuzzText(f *testing.F) {
 }
 
 func BenchmarkRepetitive(b *testing.B) {
-	for _, unit := range []string{"plain words ", "@a ", "<!--", "](", "<a ", " ```\n", "https://github.com/", "`` ` ", "]( \""} {
+	for _, unit := range []string{"plain words ", "@a ", "<!--", "](", "]:", "<a ", " ```\n", "https://github.com/", "`` ` ", "]( \""} {
 		b.Run(unit, func(b *testing.B) {
 			for b.Loop() {
 				policy().Text(strings.Repeat(unit, 60_000/len(unit)))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,6 +106,9 @@ func (a *activator) cleanText(ctx context.Context) error {
 func (a *activator) release(ctx context.Context) (*event.Post, error) {
 	e, path := a.event, ""
 	if _, tag, ok := strings.Cut(e.Payload.Get("inputs", "release_url").Text(), "/"+e.Repo.String()+"/releases/tag/"); ok {
+		if plain, err := url.PathUnescape(tag); err == nil {
+			tag = plain
+		}
 		path = e.Repo.Path("releases", "tags", tag)
 	} else if id := e.Payload.Get("inputs", "release_id").Text(); id != "" {
 		path = e.Repo.Path("releases", id)
