@@ -135,12 +135,15 @@ func notice(address string) string {
 	return "(" + host + "/redacted)"
 }
 
-// unmention encodes each "@" in an address that would start a mention wherever GitHub makes no link of it, as in HTML or between brackets.
-func (s *scanner) unmention(address string) string {
-	return compiled().at.ReplaceAllStringFunc(address, func(match string) string {
-		if match == "/@" && !s.html {
-			return match
-		}
-		return strings.ReplaceAll(match, "@", "%40")
-	})
+// address checks text that GitHub may make a link of.
+func (s *scanner) address(before, token, rest string) (text, remaining string) {
+	alone := len(token) == len("www.") && (rest == "" || rest[0] == ' ')
+	if strings.HasPrefix(strings.ToLower(token), "www.") && (endsInWord(before) || alone) {
+		return token[:1], token[1:] + rest
+	} else if unmasked := unmask(token); unmasked != token {
+		return unmasked, rest
+	}
+	s.running = true
+	// Where GitHub makes no link of it, as in HTML or after a bracket, an "@" in it could start a mention.
+	return compiled().at.ReplaceAllString(s.redactWithin(token, rest, compiled().address), "${1}%40"), rest
 }

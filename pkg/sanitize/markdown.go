@@ -18,6 +18,8 @@ type scanner struct {
 	dangling bool
 	// linking says that a link of this paragraph may still be open. In its destination or title, a backtick starts no code.
 	linking bool
+	// running says that the last word holds an address. GitHub would take a backtick or a backslash in it for part of the link.
+	running bool
 	closers int
 }
 
@@ -101,12 +103,16 @@ func (s *scanner) inline(line string) string {
 	if match := compiled().command.FindStringSubmatch(line); match != nil {
 		line = match[1] + s.code(match[2]) + line[len(match[1])+len(match[2]):]
 	}
-	for line != "" {
+	write := func(text string) {
+		s.running = s.running && !strings.ContainsAny(text, " \t<")
+		out.WriteString(text)
+	}
+	for s.running = false; line != ""; {
 		at := compiled().token.FindStringSubmatchIndex(line)
 		if at == nil {
 			at = []int{len(line), len(line)}
 		}
-		out.WriteString(unmask(line[:at[0]]))
+		write(unmask(line[:at[0]]))
 		if at[0] == len(line) {
 			break
 		}
@@ -117,10 +123,10 @@ func (s *scanner) inline(line string) string {
 			return ""
 		}
 		text, rest := s.token(out.String(), line[at[0]:at[1]], line[at[1]:], group)
-		if strings.HasPrefix(text, "`") && (strings.HasSuffix(out.String(), "`") || strings.HasSuffix(out.String(), `\`)) {
-			out.WriteByte(' ')
+		if strings.HasPrefix(text, "`") && (s.running || strings.HasSuffix(out.String(), "`") || strings.HasSuffix(out.String(), `\`)) || text == `\<` && s.running {
+			write(" ")
 		}
-		out.WriteString(text)
+		write(text)
 		line = rest
 	}
 	return out.String()
@@ -134,17 +140,12 @@ func (s *scanner) token(before, token, rest string, group func(name string) stri
 	case group("link") != "":
 		return s.link(token, rest, group)
 	case group("address") != "":
-		if rest != "" && rest[0] == '`' {
-			rest = " " + rest // GitHub would take the backtick for part of the address.
-		}
-		if unmasked := unmask(token); unmasked != token {
-			return unmasked, rest
-		}
-		return s.unmention(s.redactWithin(token, rest, compiled().address)), rest
+		return s.address(before, token, rest)
 	case group("mention") != "":
 		name := group("mention")
-		inWord := before != "" && token[0] == '@' && alphanumeric(rune(before[len(before)-1]))
-		if inWord || s.Mention != nil && s.Mention(name[1:]) {
+		if token[0] == '@' && endsInWord(before) {
+			return "@", name[1:] + rest // What follows may be an address.
+		} else if s.Mention != nil && s.Mention(name[1:]) {
 			return token, rest
 		}
 		return s.code(name), rest
@@ -171,7 +172,7 @@ func (s *scanner) token(before, token, rest string, group func(name string) stri
 		s.closers++
 	}
 	switch {
-	case closes && s.closers > s.Closers:
+	case closes && s.closers > s.Closers || strings.Contains(strings.ToLower(token), "www."): // As an address, it would escape its check.
 		return s.code(token), rest
 	case group("linked") != "":
 		keyword, address, _ := strings.Cut(token, " ")
@@ -181,6 +182,8 @@ func (s *scanner) token(before, token, rest string, group func(name string) stri
 	}
 	return token, rest
 }
+
+func endsInWord(text string) bool { return text != "" && alphanumeric(rune(text[len(text)-1])) }
 
 func (s *scanner) entity(token, rest string) (text, remaining string) {
 	if unmask("&"+token) != "&"+token {

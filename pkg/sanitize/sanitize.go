@@ -95,15 +95,15 @@ type patterns struct {
 }
 
 var compiled = sync.OnceValue(func() *patterns {
-	const address = `(?:[a-z][a-z0-9+.-]{0,30}://|www\.[a-z0-9])[^\s<>` + "`" + `"')\]]*`
+	const address = `(?:[a-z][a-z0-9+.-]{0,30}://|www\.)[^\s<>` + "`" + `"')\]]*`
 	const closer = `\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +`
 	return &patterns{
 		escape:  regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`),
 		marker:  regexp.MustCompile(`(<!--\s*gh)-(aw-)`),
 		entity:  regexp.MustCompile(`&#?[A-Za-z0-9]{1,32};|&#[xX]?[0-9A-Fa-f]{1,8}`),
-		at:      regexp.MustCompile(`[^A-Za-z0-9]@`),
+		at:      regexp.MustCompile(`([^A-Za-z0-9])@`),
 		web:     regexp.MustCompile(`(?i)https?://`),
-		address: regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{0,30}://|\bwww\.[a-z0-9]|_www\.[a-z0-9]`),
+		address: regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{0,30}://|\bwww\.|_www\.`),
 		token: regexp.MustCompile(`(?i)\\[\\<` + "`]|`+" + `|<!--|<code>[^<` + "`" + `]{1,200}</code>|<https://[^\s<>` + "`" + `]*>` +
 			`|(?P<tag></?[a-z][a-z0-9]*(?: [^<>]*)?/?>)|<[a-z/!?]` +
 			`|(?P<link>\][(:][ \t]*(?P<destination><[^<>]*>|(?:[^\s()\]]|\][^\s():])*))(?P<title>[ \t]+(?:"[^"]*"|'[^']*'|\([^()]*\)))?` +
@@ -113,7 +113,7 @@ var compiled = sync.OnceValue(func() *patterns {
 			`|(?P<closer>` + closer + `)?(?:(?P<reference>\b[\w.-]{1,39}/[\w.-]{1,100})?#|\bGH-)\d+\b`),
 		attribute: regexp.MustCompile(`(?i) ([a-z-]+)(?: *= *(?:"([^"]*)"|'([^']*)'|([^\s"'>]+)))?`),
 		fence:     regexp.MustCompile("^([ >]*)(```+[^`]*|~~~.*)$"),
-		block:     regexp.MustCompile(`(?i)^[\s>*+\d.)-]*(?:</?(?:blockquote|details|summary|div|h[1-6r]|li|[ou]l|p|t[dhr]|table|tbody|thead)\b|</?[a-z0-9]+(?: [^<>]*)?/?>\s*$)`),
+		block:     regexp.MustCompile(`(?i)^(?:[\s>*+\d.)-]|\[\^[^\]]*\]:)*(?:</?(?:blockquote|details|summary|div|h[1-6r]|li|[ou]l|p|t[dhr]|table|tbody|thead)\b|</?[a-z0-9]+(?: [^<>]*)?/?>\s*$)`),
 		delimiter: regexp.MustCompile(`^[\s>|:]*-[\s|:-]*$`),
 		command:   regexp.MustCompile(`^(\s*)(/[A-Za-z][\w-]*)(\s|$)`),
 	}
