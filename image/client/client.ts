@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { type CallToolRequest, CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import { type CallToolRequest, CallToolResultSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 
 interface Answer {
   isError: boolean;
@@ -25,8 +25,14 @@ await client.connect(new StdioClientTransport({ command, args, env: process.env 
 const tools: string[] = (await client.listTools()).tools.map((tool): string => tool.name);
 const answers: Answer[] = [];
 for (const call of calls) {
-  const { isError, content } = CallToolResultSchema.parse(await client.callTool(call));
-  answers.push({ isError: isError ?? false, text: content.map((part): string => (part.type === "text" ? part.text : "")).join("") });
+  try {
+    const { isError, content } = CallToolResultSchema.parse(await client.callTool(call));
+    answers.push({ isError: isError ?? false, text: content.map((part): string => (part.type === "text" ? part.text : "")).join("") });
+  } catch (error: unknown) {
+    // Some tools report a failure as an error of the protocol.
+    if (!(error instanceof McpError)) throw error;
+    answers.push({ isError: true, text: error.message });
+  }
 }
 console.log(JSON.stringify({ version: client.getServerVersion()?.version, tools, answers }));
 await client.close();
