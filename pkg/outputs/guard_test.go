@@ -194,3 +194,18 @@ func TestProjectLimitsAndPaging(t *testing.T) {
 	s.fail("no project was created")
 	s.is(s.writes(), "")
 }
+
+func TestManualRunAboutAPullRequest(t *testing.T) {
+	s := newScene(t, "update-pull-request:\nclose-issue:\npush-to-pull-request-branch:")
+	pull := s.onPull()
+	s.on("workflow_dispatch", object{"inputs": object{"item_number": "2"}})
+	s.answer("convertPullRequestToDraft", "workflows:write", `{}`)
+	s.checkOut("topic", 1)
+	s.shell("echo three >b.txt")
+	s.ask("push_to_pull_request_branch", `{"message": "Use List<T>"}`)
+	s.ask("update_pull_request", `{"title": "New", "draft": true}`)
+	s.ask("close_issue", `{}`)
+	s.collect()
+	s.fail("close-issue does not act on pull-requests", "!update_pull_request failed")
+	s.is([]string{pull.Title, pull.State, s.repo.Git("log", "-1", "--format=%s", "topic")}, "[New open Use List<T>]")
+}

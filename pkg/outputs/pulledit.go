@@ -96,7 +96,11 @@ func (o *UpdatePullRequest) apply(c *call, a *pullEdit) (err error) {
 		err = c.do(http.MethodPatch, c.repo.Path("pulls", c.number), a.fields(c, cmp.Or(o.Operation, "replace"))...)
 	}
 	if err == nil && a.Draft != nil {
-		err = c.setDraft(*a.Draft)
+		// GitHub wants a token that writes contents for this, which is too much to grant for an optional argument.
+		if err = c.setDraft(*a.Draft); refused(err) {
+			c.attempt("changing whether it is a draft", err)
+			return nil
+		}
 	}
 	return err
 }
@@ -134,7 +138,7 @@ func (o *MarkReadyForReview) tools() []*tool {
 type mergeArgs struct {
 	Method  string   `json:"merge_method" aw:"enum=merge|squash|rebase" doc:"How to merge. Default: merge."`
 	Title   headline `json:"commit_title" doc:"Subject of the merge commit."`
-	Message prose    `json:"commit_message" doc:"The rest of its message."`
+	Message plain    `json:"commit_message" doc:"The rest of its message."`
 }
 
 func (o *MergePullRequest) tools() []*tool {

@@ -39,7 +39,7 @@ func (o *PushToBranch) resolve(c *Config, _ Context, diags *diag.List) {
 }
 
 type pushArgs struct {
-	Message prose  `json:"message" also:"commit_message" aw:"required" doc:"What the changes do. It is the commit message of changes that you have not committed."`
+	Message plain  `json:"message" also:"commit_message" aw:"required" doc:"What the changes do. It is the commit message of changes that you have not committed."`
 	Branch  string `json:"branch" doc:"The local branch that holds your commits. Default: the one checked out."`
 }
 
@@ -170,7 +170,7 @@ func (o *PushToBranch) propose(r *clone, a *pushArgs, s series, cause error) err
 	if _, err := o.publish(r, s, branch, true); err != nil {
 		return err
 	}
-	body := c.compose(prose(fmt.Sprintf("#%d changed while these commits were being written, so they are offered here.\n\n", c.number)) + a.Message)
+	body := c.compose(prose(fmt.Sprintf("#%d changed while these commits were being written, so they are offered here.\n\n%s", c.number, c.policy().Text(string(a.Message)))))
 	pull, err := c.openPull(fmt.Sprint("Changes for #", c.number), body, c.item.Head.Ref, branch, false)
 	c.created(cmp.Or(pull, c.item))
 	return err

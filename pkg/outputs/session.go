@@ -211,7 +211,9 @@ func (c *call) chooseTarget() (err error) {
 	fallback, _ := strconv.Atoi(target)
 	// With target-repo alone, the triggering item's number is meant to be used there.
 	home, _ := c.chooseRepo("")
-	if (target == triggering || target == wildcard) && slices.Contains(c.tool.on, c.event.Subject) && (c.repo.Is(c.event.Repo) || c.repo.Is(home) && target == triggering) {
+	// A manual run's item_number does not say which kind of item it is. Loading the item does.
+	suits := slices.Contains(c.tool.on, c.event.Subject) || c.event.Item == nil && c.event.Caller == nil
+	if (target == triggering || target == wildcard) && suits && (c.repo.Is(c.event.Repo) || c.repo.Is(home) && target == triggering) {
 		fallback = c.event.Number
 	}
 	if c.number = fallback; given != "" {
