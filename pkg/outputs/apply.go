@@ -72,11 +72,10 @@ type applier struct {
 
 // Apply carries out the agent's requests. One that fails does not stop the others, but fails the phase.
 func Apply(ctx context.Context, j *job.Job) error {
-	s, err := newSession(j)
+	s, err := newWritingSession(j)
 	if err != nil {
 		return err
 	}
-	s.client = github.ForJob(j.Getenv)
 	if err := status.Load(j).Unlock(ctx, s.client, s.event); err != nil {
 		j.Warnf("%v", err)
 	}

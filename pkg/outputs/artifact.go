@@ -105,7 +105,7 @@ func (o *UploadArtifact) capture(c *call, a *artifactArgs) error {
 	case len(files) == 0 || len(files) > maxFiles:
 		return fmt.Errorf("%d files match and are allowed; an upload takes from 1 to %d", len(files), maxFiles)
 	}
-	slot := strconv.Itoa(1 + len(slices.DeleteFunc(slices.Clone(c.accepted), func(other *call) bool { return other.tool != c.tool })))
+	slot := strconv.Itoa(1 + c.used(o))
 	folder, room := filepath.Join(c.files, uploadFolder+slot), o.MaxSizeBytes
 	c.attachment, c.request = uploadFolder+slot, c.request.With(attachmentKey, tree.String(uploadFolder+slot))
 	err = os.RemoveAll(folder)
@@ -124,23 +124,6 @@ func (o *UploadArtifact) capture(c *call, a *artifactArgs) error {
 		}
 	}
 	return err
-}
-
-// findStaged returns a relative path as it is, unless it is only in the folder where prompts for upstream put an output's files.
-func (c *call) findStaged(folder, name string) string {
-	staged := c.job.Path("safeoutputs", folder, name)
-	if _, err := c.shell(0, `[ ! -e "$1" ] && [ -e "$2" ]`, name, staged); err == nil && filepath.IsLocal(name) {
-		return staged
-	}
-	return name
-}
-
-// below returns a file's path from root, or its name if it is root itself.
-func below(root, file string) string {
-	if relative, err := filepath.Rel(root, file); err == nil && relative != "." && filepath.IsLocal(relative) {
-		return relative
-	}
-	return filepath.Base(filepath.Join("/", file))
 }
 
 func (f FileFilters) pass(spellings []string) bool {

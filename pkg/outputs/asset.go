@@ -2,8 +2,6 @@ package outputs
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -59,32 +57,6 @@ func (o *UploadAsset) check(c *call, a *assetArgs) error {
 	_, err := c.file(a.Path, extension, o.MaxSize<<10)
 	c.reply = "Its address will be " + o.url(c)
 	return err
-}
-
-// file returns the one file of a request. While the agent runs, it first takes that from the sandbox, and names it by its digest.
-func (c *call) file(name, extension string, limit int) ([]byte, error) {
-	if c.sandbox != nil {
-		content, err := c.readFromSandbox(name, limit)
-		if err == nil {
-			err = c.attach(fmt.Sprintf("%s%x%s", filesFolder, sha256.Sum256(content), extension), content)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return c.attached(limit)
-}
-
-// readFromSandbox returns a regular file as the agent sees it.
-func (c *call) readFromSandbox(name string, limit int) ([]byte, error) {
-	content, err := c.shell(limit, `[ -f "$1" ] && [ ! -L "$1" ] && cat -- "$1"`, name)
-	switch {
-	case errors.Is(err, errTooLarge):
-		return nil, fmt.Errorf("%s takes the upload past its limit of size", name)
-	case err != nil:
-		return nil, fmt.Errorf("%s is not a regular file in the workspace or under /tmp/gh-aw", name)
-	}
-	return content, nil
 }
 
 func (o *UploadAsset) apply(c *call, _ *assetArgs) error {

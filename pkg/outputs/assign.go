@@ -33,7 +33,7 @@ type Assigning struct {
 }
 
 func (o *Assigning) traits(c *Config) traits {
-	return traits{max: 1, scopes: Kinds{Discussions: decode.BoolOf(false)}.scopes(c, o.Target)}
+	return traits{max: 1, scopes: issueAndPullScopes(c, o.Target)}
 }
 
 // AssignToUser is the settings of assign-to-user.

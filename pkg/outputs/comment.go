@@ -98,7 +98,7 @@ func (o *AddComment) rewritten(c *call, a *commentArgs) (string, error) {
 	case !o.ReplaceOlder.Or(false):
 		return "", nil
 	}
-	own, err := search(c.comments(), 0, func(old *item) bool { return old.bears(cmp.Or(c.callerMarker(), c.authorMarker())) })
+	own, err := search(c.comments(), 0, func(old *item) bool { return old.bears(c.ownMarker()) })
 	// What an earlier attempt wrote for this request is found again, and what this run wrote for another stays.
 	if slices.ContainsFunc(own, func(old *item) bool { return old.bears(c.requestMarker()) }) {
 		return "", nil
@@ -141,7 +141,7 @@ func (o *AddComment) apply(c *call, a *commentArgs) error {
 }
 
 func (o *AddComment) hideOlder(c *call) error {
-	markers := []string{cmp.Or(c.callerMarker(), c.authorMarker())}
+	markers := []string{c.ownMarker()}
 	for _, workflow := range o.HideOlder.Match.with() {
 		markers = append(markers, marker("workflow-id", workflow))
 	}

@@ -1,7 +1,6 @@
 package outputs
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -78,7 +77,7 @@ func (o *Creation) series(c *call) string {
 	if o.CloseOlderKey != "" {
 		return marker("close-key", o.CloseOlderKey)
 	}
-	return cmp.Or(c.callerMarker(), c.authorMarker())
+	return c.ownMarker()
 }
 
 // older returns the open items of earlier runs, the latest first.

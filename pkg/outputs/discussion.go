@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
@@ -167,87 +166,10 @@ func (i *item) inCategory(category string) bool {
 	return category == "" || i.category == nil || named([]node{*i.category}, category) != ""
 }
 
-// thread is a discussion, or a comment in one, as GraphQL gives it.
-type thread struct {
-	ID, URL, Title, Body, AuthorAssociation string
-	Number                                  int
-	Closed                                  bool
-	CreatedAt                               time.Time
-	Author                                  account
-	Category                                node
-	Labels                                  struct{ Nodes []node }
-	Replies                                 threads
-}
-
-type threads struct {
-	Nodes    []thread
-	PageInfo pageInfo
-}
-
-type pageInfo struct {
-	HasNextPage bool
-	EndCursor   string
-}
-
-const (
-	postFields       = "id url body createdAt authorAssociation author { login type: __typename }"
-	discussionFields = postFields + " number title closed category { id name slug } labels(first: 100) { nodes { name } }"
-	pageFields       = " pageInfo { hasNextPage endCursor }"
-)
-
-func (t thread) item() *item {
-	return &item{
-		NodeID: t.ID, Number: t.Number, Title: t.Title, Body: t.Body, URL: t.URL, CreatedAt: t.CreatedAt, User: t.Author,
-		Association: t.AuthorAssociation, Labels: t.Labels.Nodes, category: &t.Category,
-		State: map[bool]string{true: "closed", false: "open"}[t.Closed],
-	}
-}
-
 func (c *call) discussion(number int) (*item, error) {
 	var repo struct{ Discussion thread }
 	err := c.query("OneDiscussion", ", $number: Int!", "discussion(number: $number) { "+discussionFields+" }", &repo, tree.F("number", tree.Int(number)))
 	return repo.Discussion.item(), err
-}
-
-// paged lists the threads of a connection, each followed by its replies.
-func paged(fetch func(cursor tree.Field) (threads, error)) posts {
-	return func(yield func(*item, error) bool) {
-		for cursor, more := "", true; more; {
-			page, err := fetch(tree.S("after", cursor))
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, top := range page.Nodes {
-				for _, t := range append([]thread{top}, top.Replies.Nodes...) {
-					if !yield(t.item(), nil) {
-						return
-					}
-				}
-			}
-			cursor, more = page.PageInfo.EndCursor, page.PageInfo.HasNextPage
-		}
-	}
-}
-
-func (c *call) newestDiscussions(state string) posts {
-	states := map[string][]string{"open": {"OPEN"}, "all": {"OPEN", "CLOSED"}}[state]
-	return paged(func(cursor tree.Field) (threads, error) {
-		var repo struct{ Discussions threads }
-		err := c.query("NewestDiscussions", ", $after: String, $states: [DiscussionState!]",
-			"discussions(first: 100, after: $after, states: $states, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { "+discussionFields+" }"+pageFields+" }",
-			&repo, cursor, list("states", states))
-		return repo.Discussions, err
-	})
-}
-
-func (c *call) discussionComments() posts {
-	return paged(func(cursor tree.Field) (threads, error) {
-		var repo struct{ Discussion struct{ Comments threads } }
-		err := c.query("DiscussionComments", ", $after: String, $number: Int!", "discussion(number: $number) { comments(first: 50, after: $after) { nodes { "+
-			postFields+" replies(last: 50) { nodes { "+postFields+" } } }"+pageFields+" } }", &repo, cursor, tree.F("number", tree.Int(c.number)))
-		return repo.Discussion.Comments, err
-	})
 }
 
 func (c *call) commentOnDiscussion(body, replyTo string) (*item, error) {

@@ -98,14 +98,9 @@ func (c *call) context() *tree.Node {
 		tree.S("event_type", c.event.Name), tree.S("actor", c.event.Actor),
 	}
 	if c.event.Number > 0 {
-		fields = append(fields, tree.S("item_type", toolName(strings.TrimSuffix(string(c.event.Subject), "s"))), tree.S("item_number", strconv.Itoa(c.event.Number)))
+		fields = append(fields, tree.S("item_type", c.event.Subject.ItemType()), tree.S("item_number", strconv.Itoa(c.event.Number)))
 	}
 	return tree.Map(fields...)
-}
-
-func jsonText(n *tree.Node) string {
-	encoded, _ := n.MarshalJSON() // It cannot fail.
-	return string(encoded)
 }
 
 func (o *DispatchWorkflow) tools() []*tool {

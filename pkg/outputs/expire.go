@@ -23,11 +23,10 @@ func expiryLine(after Expiry) string {
 
 // Expire is the phase of the maintenance workflow: it closes the issues, pull requests and discussions whose time has come.
 func Expire(ctx context.Context, j *job.Job) error {
-	s, err := newSession(j)
+	s, err := newWritingSession(j)
 	if err != nil {
 		return err
 	}
-	s.client = github.ForJob(j.Getenv)
 	c := s.ownCall(ctx, "expire")
 	dated := regexp.MustCompile(`(?m)^[> ]*- \[[xX]\] expires <!-- gh-aw-expires: (\S+) -->`)
 	var expired []*item

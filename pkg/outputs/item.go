@@ -1,17 +1,11 @@
 package outputs
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"iter"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/trigger"
 )
@@ -153,130 +147,6 @@ func (c *call) adopt(repo string, number int) (err error) {
 	}
 	c.repo, c.number = found, number
 	return c.load()
-}
-
-// refused reports that GitHub will not do something for this token or repository, however often it is asked.
-func refused(err error) bool {
-	var failure *github.Error
-	return errors.As(err, &failure) && !failure.RateLimited &&
-		slices.Contains([]int{http.StatusForbidden, http.StatusNotFound, http.StatusGone}, failure.Status)
-}
-
-// path returns the REST path of the target as an issue, or of something below it.
-func (c *call) path(below ...any) string {
-	return c.repo.Path(append([]any{"issues", c.number}, below...)...)
-}
-
-// send makes a REST request whose body is fields, less the empty ones, and returns the answer as an item.
-func (c *call) send(method, path string, fields ...tree.Field) (*item, error) {
-	var answer json.RawMessage
-	if err := c.api.Do(c.ctx, method, path, tree.Map(fields...), &answer); err != nil {
-		return nil, err
-	}
-	var made item
-	_ = json.Unmarshal(answer, &made) // Some answers are lists, or empty, and nobody reads those.
-	return &made, nil
-}
-
-// do is send for a request whose answer is of no use.
-func (c *call) do(method, path string, fields ...tree.Field) error {
-	_, err := c.send(method, path, fields...)
-	return err
-}
-
-// list returns a field that holds names, and that is left out when there are none.
-func list(key string, names []string) tree.Field {
-	if len(names) == 0 {
-		return tree.Field{}
-	}
-	return tree.F(key, tree.Strings(names...))
-}
-
-// mutate runs a mutation. If out is not nil, it gets the selected fields.
-func (c *call) mutate(name, selection string, out any, input ...tree.Field) error {
-	document := fmt.Sprintf("mutation($input: %sInput!) { %s(input: $input) { %s } }",
-		strings.ToUpper(name[:1])+name[1:], name, cmp.Or(selection, "clientMutationId"))
-	var data map[string]json.RawMessage
-	if err := c.api.GraphQL(c.ctx, document, tree.Map(tree.F("input", tree.Map(input...))), &data); err != nil || out == nil {
-		return err
-	}
-	return json.Unmarshal(data[name], out)
-}
-
-// query reads fields of the call's repository. parameters declares the variables other than its owner and name.
-func (c *call) query(operation, parameters, selection string, out any, variables ...tree.Field) error {
-	document := "query " + operation + "($owner: String!, $name: String!" + parameters + ") { repository(owner: $owner, name: $name) { " + selection + " } }"
-	variables = append(variables, tree.S("owner", c.repo.Owner), tree.S("name", c.repo.Name))
-	return c.api.GraphQL(c.ctx, document, tree.Map(variables...), &struct{ Repository any }{out})
-}
-
-// posts is a list that is fetched as it is read.
-type posts = iter.Seq2[*item, error]
-
-func (c *call) posts(path string) posts { return github.List[*item](c.ctx, c.api, path, "") }
-
-// newest lists the repository's issues or pull requests in a state, from the latest back.
-func (c *call) newest(kind trigger.Subject, state string) posts {
-	if kind == trigger.Discussion {
-		return c.newestDiscussions(state)
-	}
-	return c.posts(github.Query(c.repo.Path(map[trigger.Subject]string{trigger.Issue: "issues", trigger.PullRequest: "pulls"}[kind]), "state", state))
-}
-
-// How many items a search looks through.
-const (
-	onePage   = 100
-	manyPages = 1000
-)
-
-// search returns those of the first limit posts that match.
-func search(all posts, limit int, match func(*item) bool) (found []*item, err error) {
-	for post, err := range all {
-		if err != nil {
-			return nil, err
-		}
-		if match(post) {
-			found = append(found, post)
-		}
-		if limit--; limit == 0 {
-			break
-		}
-	}
-	return found, nil
-}
-
-// once creates a post unless an earlier attempt at the job did. When an answer is lost, it looks again.
-func (c *call) once(all posts, limit int, create func() (*item, error)) (*item, error) {
-	find := func() ([]*item, error) {
-		return search(all, limit, func(post *item) bool { return strings.Contains(post.Body, c.trailer()) })
-	}
-	var found []*item
-	var err error
-	// A tracker's token may be allowed to write and not to search, so it searches only when there can be something to find.
-	if c.tool.service == nil || c.depth() > onePage {
-		if found, err = find(); err != nil {
-			return nil, err
-		}
-	}
-	if len(found) > 0 {
-		c.job.Logf("%s: %s is from an earlier attempt", c.tool.name, found[0].URL)
-		return found[0], nil
-	}
-	made, err := create()
-	if failure := (*github.Error)(nil); errors.As(err, &failure) && failure.Transient() {
-		if found, _ = find(); len(found) > 0 {
-			return found[0], nil
-		}
-	}
-	return made, err
-}
-
-// depth is how far back to look for an earlier attempt's item: in the first attempt, there can hardly be one.
-func (c *call) depth() int {
-	if attempt := c.job.Getenv("GITHUB_RUN_ATTEMPT"); attempt == "" || attempt == "1" {
-		return onePage
-	}
-	return manyPages
 }
 
 // created notes what the call made.

@@ -132,6 +132,11 @@ func (k Kinds) scopes(c *Config, target string) permission.Set {
 	return scopes
 }
 
+// issueAndPullScopes is [Kinds.scopes] for a write that no discussion takes.
+func issueAndPullScopes(c *Config, target string) permission.Set {
+	return Kinds{Discussions: decode.BoolOf(false)}.scopes(c, target)
+}
+
 // Filter holds the keys that limit which names the agent may choose.
 type Filter struct {
 	Allowed List `json:"allowed,omitempty" doc:"Names that the agent may choose; * matches any text. Default: all."`

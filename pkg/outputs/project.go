@@ -105,7 +105,7 @@ func (o *CreateProject) apply(c *call, a *newProjectArgs) error {
 	}
 	// A project has no body to mark, so in a later attempt it is known by its title.
 	for _, recent := range data.RepositoryOwner.ProjectsV2.Nodes {
-		if recent.Title == string(a.Title) && c.depth() > onePage {
+		if recent.Title == string(a.Title) && c.isRerun() {
 			c.outcome.URL = cmp.Or(c.outcome.URL, recent.URL)
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/tree"
@@ -186,68 +184,4 @@ func writeFile(name string, data []byte) error {
 		return err
 	}
 	return os.WriteFile(name, data, 0o600)
-}
-
-// copyAttachment copies the file or the folder that came with a request, which its check has vouched for.
-func (c *call) copyAttachment(dest string) error {
-	return filepath.WalkDir(filepath.Join(c.files, c.attachment), func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(file)
-		return errors.Join(err, writeFile(filepath.Join(dest, below(c.files, file)), content))
-	})
-}
-
-// attach keeps content beside the record, and notes its name in the request.
-func (c *call) attach(name string, content []byte) error {
-	c.attachment, c.request = name, c.request.With(attachmentKey, tree.String(name))
-	return writeFile(filepath.Join(c.files, name), content)
-}
-
-// attached returns the file that came with the request.
-func (c *call) attached(limit int) ([]byte, error) {
-	if c.attachment == "" {
-		return nil, fmt.Errorf("the request has no file with it: call the %s tool instead of writing to the record", c.tool.name)
-	}
-	if name := strings.TrimPrefix(c.attachment, filesFolder); !isName(name) || name == c.attachment && !strings.HasSuffix(name, ".patch") {
-		return nil, fmt.Errorf("%.60q cannot be the name of an attachment", c.attachment)
-	}
-	return readFile(filepath.Join(c.files, c.attachment), limit)
-}
-
-// filesFolder holds the attachments that are not patches.
-const filesFolder = "safeoutputs-files/"
-
-// Runner runs one command in a sandbox that sees what the agent sees, in its workspace.
-// Whatever the agent has planted there, a link or a git hook, reaches nothing more than it could itself.
-type Runner func(ctx context.Context, stdout io.Writer, argv ...string) error
-
-var errTooLarge = errors.New("too large")
-
-// capped is a buffer that takes no more than its limit.
-type capped struct {
-	data     []byte
-	limit    int
-	exceeded bool
-}
-
-func (b *capped) Write(p []byte) (int, error) {
-	if b.exceeded = b.exceeded || len(b.data)+len(p) > b.limit; b.exceeded {
-		return 0, errTooLarge
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
-}
-
-// shell returns the output of a script in the sandbox, or errTooLarge.
-func (c *call) shell(limit int, script string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, 2*time.Minute)
-	defer cancel()
-	out := &capped{limit: limit}
-	err := c.sandbox(ctx, out, append([]string{"sh", "-euc", script, "sh"}, args...)...)
-	if out.exceeded {
-		return nil, errTooLarge
-	}
-	return out.data, err
 }

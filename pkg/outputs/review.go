@@ -127,7 +127,7 @@ func (r *review) submit() error {
 	}
 	if settings, ok := c.tool.output.(*SubmitReview); ok && err == nil && settings.SupersedeOlder && r.verdict.Event != "REQUEST_CHANGES" && len(r.comments) == 0 {
 		c.attempt("dismissing older reviews", c.dismiss("A later review replaces this one.", func(old *item) bool {
-			return old.State == "CHANGES_REQUESTED" && old.bears(cmp.Or(c.callerMarker(), c.authorMarker())) && !strings.Contains(old.Body, c.requestMarker())
+			return old.State == "CHANGES_REQUESTED" && old.bears(c.ownMarker()) && !strings.Contains(old.Body, c.requestMarker())
 		}))
 	}
 	return err

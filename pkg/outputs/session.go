@@ -57,7 +57,8 @@ func newSession(j *job.Job) (*session, error) {
 	}
 	// A network that is open to all says nothing about where readers may be sent.
 	reachable := slices.DeleteFunc(network.Allowed, func(entry string) bool { return entry == wildcard })
-	s.domains = sandbox.Domains(slices.Concat(reachable, s.config.AllowedDomains, []string{hostOf(j.Getenv("GITHUB_SERVER_URL"))}))
+	_, server, _ := strings.Cut(j.Getenv("GITHUB_SERVER_URL"), "://")
+	s.domains = sandbox.Domains(slices.Concat(reachable, s.config.AllowedDomains, []string{server}))
 	data, err := s.config.Data.shape()
 	if err != nil {
 		return nil, fmt.Errorf("reading safe-outputs.data: %w", err)
@@ -77,9 +78,23 @@ func newSession(j *job.Job) (*session, error) {
 	return s, nil
 }
 
-func hostOf(address string) string {
-	_, host, _ := strings.Cut(address, "://")
-	return host
+// newWritingSession returns a session of a job that has a token.
+func newWritingSession(j *job.Job) (*session, error) {
+	s, err := newSession(j)
+	if err == nil {
+		s.client = github.ForJob(j.Getenv)
+	}
+	return s, err
+}
+
+// used counts the accepted requests of an output.
+func (s *session) used(o output) (count int) {
+	for _, c := range s.accepted {
+		if c.tool.output == o {
+			count++
+		}
+	}
+	return count
 }
 
 // call is one request on its way through a session.
@@ -139,8 +154,7 @@ func (s *session) locate(ctx context.Context, request *tree.Node) (*call, error)
 	t := found[0]
 	request = t.respell(request)
 	c := &call{session: s, ctx: ctx, tool: t, request: request.With(typeKey, tree.String(kind)), args: request.Without(typeKey)}
-	used := len(slices.DeleteFunc(slices.Clone(s.accepted), func(other *call) bool { return other.tool.output != t.output }))
-	if limit := t.common().Max.Value; limit >= 0 && used >= limit {
+	if limit := t.common().Max.Value; limit >= 0 && s.used(t.output) >= limit {
 		return nil, fmt.Errorf("the limit of %d for %s is reached (max)", limit, t.key)
 	}
 	if t.name != t.kind {

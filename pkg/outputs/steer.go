@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/ghaw/gh-aw/pkg/diag"
-	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/tree"
@@ -37,11 +36,10 @@ func (s *session) steeringMarker() string {
 
 // Steer is the phase that opens the run's steering issue, before the prompt is written.
 func Steer(ctx context.Context, j *job.Job) error {
-	s, err := newSession(j)
+	s, err := newWritingSession(j)
 	if err != nil || !s.steers() {
 		return err
 	}
-	s.client = github.ForJob(j.Getenv)
 	body := Render("[{workflow_name}]({run_url}) is running. To guide it, add a comment that has the word `steer` in it. This issue closes when the run ends.", s.values())
 	issue, _, err := s.ownCall(ctx, "steer").standing(s.steeringMarker(), "[aw] "+j.Workflow.Name+" is running", body, nil, func(*item) bool { return true })
 	if err != nil {

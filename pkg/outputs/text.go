@@ -2,14 +2,9 @@ package outputs
 
 import (
 	"cmp"
-	"fmt"
-	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/ghaw/gh-aw/pkg/sanitize"
 )
 
 // maxTitle is GitHub's limit on a title, in characters.
@@ -36,6 +31,9 @@ func (s *session) callerMarker() string {
 	return marker("workflow-call-id", caller+"/"+s.job.Workflow.ID)
 }
 
+// ownMarker is in the posts of earlier runs that this one may replace.
+func (s *session) ownMarker() string { return cmp.Or(s.callerMarker(), s.authorMarker()) }
+
 // requestMarker is in the post that this call makes, and runMarker starts that of every call of the run.
 func (c *call) requestMarker() string { return "<!-- " + c.trailer() + " -->" }
 func (s *session) runMarker() string {
@@ -44,59 +42,6 @@ func (s *session) runMarker() string {
 
 // trailer is the marker where nothing can be hidden: in a commit's message, and outside GitHub.
 func (c *call) trailer() string { return "gh-aw-request: " + c.key }
-
-// values returns what templates may name.
-func (s *session) values(more ...string) map[string]string {
-	j := s.job
-	search := "repo:" + j.Repository() + ` "gh-aw-workflow-id: ` + j.Workflow.ID + `"`
-	values := map[string]string{
-		"workflow_name": j.Workflow.Name, "workflow_id": j.Workflow.ID, "emoji": j.Workflow.Emoji, "repository": j.Repository(),
-		"run_url": j.RunURL(), "agentic_workflow_url": j.RunURL() + "/agentic_workflow",
-		"workflow_source": j.Workflow.Source, "workflow_source_url": "", "triggering_number": "", "triggering_type": "",
-		"event_type":   strings.NewReplacer("issues", "issue", "_target", "", "_", " ").Replace(s.event.Name),
-		"history_link": " · [history](" + j.Getenv("GITHUB_SERVER_URL") + "/search?type=issues&q=" + url.QueryEscape(search) + ")",
-	}
-	if file, ref, _ := strings.Cut(j.Workflow.Source, "@"); strings.Count(file, "/") > 1 {
-		parts := strings.SplitN(file, "/", 3)
-		values["workflow_source_url"] = "https://github.com/" + path.Join(parts[0], parts[1], "blob", cmp.Or(ref, "HEAD"), parts[2])
-	}
-	if s.event.Number > 0 {
-		values["triggering_number"] = strconv.Itoa(s.event.Number)
-		values["triggering_type"] = strings.ReplaceAll(strings.TrimSuffix(string(s.event.Subject), "s"), "-", " ")
-	}
-	s.addUsage(values)
-	values["agent_ai_credits_formatted"] = values["ai_credits_formatted"]
-	// Nothing is posted after a finding, and the jobs that post do not learn what detection cost.
-	more = append([]string{"detection_conclusion", "", "detection_reason", "", "evals_ai_credits_formatted", "", "threat_detection_ai_credits_formatted", ""}, more...)
-	for pair := range slices.Chunk(more, 2) {
-		values[pair[0]] = pair[1]
-	}
-	return values
-}
-
-// addUsage adds what the agent spent. Each value is empty when that is not known.
-func (s *session) addUsage(values map[string]string) {
-	var usage struct {
-		Input   int     `json:"input_tokens"`
-		Output  int     `json:"output_tokens"`
-		Credits float64 `json:"ai_credits"`
-		Model   string  `json:"primary_model"`
-	}
-	_ = readJSON(s.job.Path("agent_usage.json"), &usage) // An engine may have reported nothing.
-	values["ai_model"], values["ai_credits_unit"] = sanitize.Policy{Limit: 80}.Phrase(usage.Model), "AIC"
-	values["ai_model_short"] = values["ai_model"]
-	for name, amount := range map[string]float64{"effective_tokens": float64(usage.Input + usage.Output), "ai_credits": usage.Credits} {
-		values[name], values[name+"_formatted"], values[name+"_suffix"] = "", "", ""
-		if amount > 0 {
-			short := strconv.FormatFloat(amount, 'g', 3, 64)
-			if amount >= 999.5 {
-				short = fmt.Sprintf("%.1fK", amount/1000)
-			}
-			values[name], values[name+"_formatted"] = strconv.FormatFloat(amount, 'f', -1, 64), short
-			values[name+"_suffix"] = " · " + short + map[string]string{"effective_tokens": " tokens", "ai_credits": " AI credits"}[name]
-		}
-	}
-}
 
 // attributed returns text between the workflow's header and footer.
 func (c *call) attributed(text string) string {

@@ -109,22 +109,6 @@ func (c *call) framed(text string) string {
 	return strings.Replace(frame, place, text, 1)
 }
 
-// fetched makes posts of a list that one request returns, and that is asked for again each time that it is read.
-func fetched(fetch func() ([]*item, error)) posts {
-	return func(yield func(*item, error) bool) {
-		all, err := fetch()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		for _, post := range all {
-			if !yield(post, nil) {
-				return
-			}
-		}
-	}
-}
-
 // post creates the call's one post in a tracker, unless it is among the latest there, and notes its address and ID.
 func (c *call) post(latest func() ([]*item, error), create func() (*item, error)) error {
 	made, err := c.once(fetched(latest), 0, create)

@@ -85,3 +85,5 @@ func readYAML(files fs.FS, name string) *tree.Node {
 	}
 	return tree.Parse(data, name, 1, &diag.List{})
 }
+
+func (o *Workers) workers() []string { return o.Names }

@@ -3,6 +3,7 @@ package trigger
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
 	"github.com/ghaw/gh-aw/pkg/diag"
@@ -34,6 +35,14 @@ const (
 	PullRequest Subject = permission.PullRequests
 	Discussion  Subject = permission.Discussions
 )
+
+// Noun names the subject in words, as in "pull request".
+func (s Subject) Noun() string {
+	return strings.ReplaceAll(strings.TrimSuffix(string(s), "s"), "-", " ")
+}
+
+// ItemType names the subject as aw_context does.
+func (s Subject) ItemType() string { return strings.ReplaceAll(s.Noun(), " ", "_") }
 
 func subjectsOf(event string) []Subject {
 	switch event {

@@ -72,20 +72,15 @@ func (a *activator) removeLabel(ctx context.Context) error {
 }
 
 func (a *activator) comment(ctx context.Context) error {
+	about := a.event.Subject.Noun()
+	if a.event.Comment != nil {
+		about += " comment"
+	}
 	text := outputs.Render(cmp.Or(a.safe.Messages.RunStarted, "[{workflow_name}]({run_url}) is working on this {event_type}."), map[string]string{
-		"workflow_name": a.job.Workflow.Name, "run_url": a.job.RunURL(), "event_type": describe(a.event.Subject, a.event.Comment != nil)})
+		"workflow_name": a.job.Workflow.Name, "run_url": a.job.RunURL(), "event_type": about})
 	id, url, err := status.Post(ctx, a.client, a.event, text)
 	if err == nil {
 		a.outputs["comment_id"], a.outputs["comment_url"], a.outputs["comment_repo"] = id, url, a.event.Repo.String()
 	}
 	return err
-}
-
-// describe names a subject in words, as in "pull request comment".
-func describe(subject trigger.Subject, comment bool) string {
-	words := strings.ReplaceAll(strings.TrimSuffix(string(subject), "s"), "-", " ")
-	if comment {
-		words += " comment"
-	}
-	return words
 }

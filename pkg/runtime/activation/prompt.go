@@ -80,7 +80,7 @@ func contextsOf(j *job.Job, e *event.Event) (*tree.Node, error) {
 		caller = tree.Map(tree.S("actor", e.Actor), tree.S("event_type", e.Name), tree.S("trigger_label", e.Label()),
 			tree.F("command_name", sanitized.Get("slash_command")), tree.F("comment_id", e.Payload.Get("comment", "id")))
 		if e.Number > 0 {
-			caller = caller.With("item_number", tree.Int(e.Number)).With("item_type", tree.String(strings.ReplaceAll(describe(e.Subject, false), " ", "_")))
+			caller = caller.With("item_number", tree.Int(e.Number)).With("item_type", tree.String(e.Subject.ItemType()))
 		}
 	}
 	context := tree.Map(tree.F("event", e.Payload), tree.F("aw", tree.Map(tree.F("context", caller))),
@@ -102,7 +102,7 @@ Keep temporary files in ` + job.Dir + `/agent/, not in the repository.`
 func preamble(j *job.Job, e *event.Event, notes []string) (string, error) {
 	facts := fmt.Sprintf("This is run %s in the repository %s, started by %s (event: %s).", j.Getenv("GITHUB_RUN_ID"), e.Repo, e.Actor, e.Name)
 	if e.Number > 0 {
-		facts += fmt.Sprintf(" It is about %s #%d.", describe(e.Subject, false), e.Number)
+		facts += fmt.Sprintf(" It is about %s #%d.", e.Subject.Noun(), e.Number)
 	}
 	if e.Comment != nil {
 		facts += fmt.Sprintf(" The comment or review that started it has the ID %d.", e.Comment.ID)
