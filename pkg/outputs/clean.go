@@ -34,7 +34,7 @@ func (c *call) sanitize() error {
 			}
 			text = c.substitute(policy.Text(text))
 		case reflect.TypeFor[plain]():
-			text = c.substitute(strings.TrimSpace(c.cleanLines(text)))
+			text = c.substitute(strings.TrimSpace(policy.Lines(text)))
 		case reflect.TypeFor[datum]():
 			text = cleanDatum(policy, text)
 		case reflect.TypeFor[headline]():
@@ -50,15 +50,6 @@ func (c *call) sanitize() error {
 		}
 	}
 	return nil
-}
-
-// cleanLines sanitises text in which mentions and links count but no HTML is rendered, such as a commit message.
-func (c *call) cleanLines(text string) string {
-	policy, lines := c.policy(), strings.Split(sanitize.Truncate(text, sanitize.DefaultLimit), "\n")
-	for i, line := range lines {
-		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + policy.Line(line)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // cleanDatum sanitises an argument for the user's own code. JSON in it stays JSON.

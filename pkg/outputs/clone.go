@@ -138,7 +138,7 @@ func (r *clone) replay(commits []commit, skipped int, start, base, suffix string
 		if changed == "" && before == s.tip() {
 			continue
 		}
-		subject, body, _ := strings.Cut(r.cleanLines(c.message), "\n")
+		subject, body, _ := strings.Cut(r.policy().Lines(c.message), "\n")
 		sha, err := r.git.Pipe(r.ctx, strings.NewReader(paragraphs(cmp.Or(subject, "Update")+suffix, strings.TrimSpace(body), trailer)+"\n"), args...)
 		if err != nil {
 			return s, err

@@ -47,6 +47,17 @@ func (p Policy) Line(text string) string {
 	})
 }
 
+// Lines sanitises text in which mentions and links count but no HTML is rendered, such as a commit message.
+func (p Policy) Lines(text string) string {
+	return p.settle(text, func(text string) string {
+		s, lines := &scanner{Policy: p, title: true}, strings.Split(text, "\n")
+		for i, line := range lines {
+			lines[i] = s.inline(line)
+		}
+		return strings.Join(lines, "\n")
+	})
+}
+
 // Phrase sanitises text that is to be part of one line of Markdown.
 func (p Policy) Phrase(text string) string { return p.Text(strings.Join(strings.Fields(text), " ")) }
 

@@ -59,6 +59,9 @@ func TestLineReferencesAndLimit(t *testing.T) {
 	if got := policy().Line(" List<T> for\n@x <!-- y -->"); got != "List<T> for `@x`" {
 		t.Errorf("Line = %q", got)
 	}
+	if got := policy().Lines("fixes #1\n\n  List<T>, fixes #2 for @x"); got != "fixes #1\n\n  List<T>, `fixes #2` for `@x`" {
+		t.Errorf("Lines = %q", got)
+	}
 	local := Policy{Reference: func(repo string) bool { return repo == "" }}
 	if got := local.Text("#1 a/b#2"); got != "#1 `a/b#2`" {
 		t.Errorf("references = %q", got)
