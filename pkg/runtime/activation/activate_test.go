@@ -198,6 +198,17 @@ func TestTextOfEachKindOfEvent(t *testing.T) {
 	}
 }
 
+func TestReleaseNamedByItsAddress(t *testing.T) {
+	w := compiled(t, "workflow_dispatch", "${{ steps.sanitized.outputs.text }}").commit()
+	w.server.Handle("GET /repos/{owner}/{repo}/releases/tags/{tag}", "contents:read", func(c *githubtest.Call) githubtest.Answer {
+		return githubtest.OK(githubtest.Object{"tag_name": c.Param("tag")})
+	})
+	w.check(w.happen("ada workflow_dispatch inputs: {release_url: 'https://github.com/acme/app/releases/tag/v1%2Bbuild'}").run("activation"))
+	if got := w.task(); got != "v1+build\n" {
+		t.Errorf("the release is %q", got)
+	}
+}
+
 func TestExperimentsAlternateAndAreSaved(t *testing.T) {
 	w := compiled(t, "daily\nexperiments: {tone: [brief, long]}", `${{ experiments.tone }}{{#if experiments.tone == "brief"}}!{{/if}}`).commit().happen("ada schedule")
 	var tasks []string
