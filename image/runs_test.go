@@ -46,9 +46,9 @@ func TestRunsAreAnalysedWithNothingMounted(t *testing.T) {
 
 	runstest.Expect(t, overMCP(t, append(hostConfig(w, "ann"), "--validate-actor"), audit).Answers[0].Text, ".overview.run_id", fmt.Sprint(bad.ID))
 	for actor, want := range map[string]string{"": "GITHUB_ACTOR", "stranger": "insufficient role"} {
-		client := append([]string{"node", "client/node_modules/.build/client.js"}, append(hostConfig(w, actor), "--validate-actor")...)
-		if result := execute(t, fmt.Sprintf(`[{"name": "audit", "arguments": %s}]`, audit.Arguments), client...); result.status == 0 || !strings.Contains(result.stderr, want) {
-			t.Errorf("for %q got %s", actor, result)
+		answer := overMCP(t, append(hostConfig(w, actor), "--validate-actor"), audit).Answers[0]
+		if !answer.IsError || !strings.HasPrefix(answer.Text, "MCP error -32600") || !strings.Contains(answer.Text, want) {
+			t.Errorf("for %q got %+v", actor, answer)
 		}
 	}
 }
