@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ghaw/gh-aw/pkg/decode"
+	"github.com/ghaw/gh-aw/pkg/diag"
 	"github.com/ghaw/gh-aw/pkg/github"
 	"github.com/ghaw/gh-aw/pkg/permission"
 	"github.com/ghaw/gh-aw/pkg/tree"
@@ -24,6 +25,10 @@ type AssignMilestone struct {
 
 func (o *AssignMilestone) traits(*Config) traits {
 	return traits{max: 1, scopes: permission.Writes(permission.Issues)}
+}
+
+func (o *AssignMilestone) resolve(*Config, Context, *diag.List) {
+	o.Target = cmp.Or(o.Target, wildcard)
 }
 
 // Assigning holds the keys of assign-to-user and unassign-from-user.
@@ -59,7 +64,7 @@ func (o *AssignMilestone) tools() []*tool {
 		return o.permits("milestone", List{string(a.Title)}.with()...)
 	}
 	about := "Put an issue in a milestone." + mention("Milestones", o.Allowed)
-	return define(tool{about: about, on: issues(), number: "issue_number", anywhere: true}, check, o.apply)
+	return define(tool{about: about, on: issues(), number: "issue_number"}, check, o.apply)
 }
 
 func (o *AssignMilestone) apply(c *call, a *milestoneArgs) error {

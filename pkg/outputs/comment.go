@@ -67,6 +67,8 @@ func (o *HideComment) traits(c *Config) traits {
 	return traits{max: 5, scopes: o.scopes(c, cmp.Or(o.Target, wildcard))}
 }
 
+func (o *HideComment) resolve(*Config, Context, *diag.List) { o.Target = cmp.Or(o.Target, wildcard) }
+
 type commentArgs struct {
 	Body      prose  `json:"body" aw:"required" doc:"The comment, in Markdown."`
 	ReplyTo   string `json:"reply_to_id" doc:"In a discussion, the GraphQL ID of the comment to reply to."`
@@ -187,7 +189,7 @@ func (o *HideComment) tools() []*tool {
 		a.Reason = cmp.Or(a.Reason, cmp.Or(o.AllowedReasons...), "spam")
 		return o.AllowedReasons.permits("reason", a.Reason)
 	}
-	return define(tool{about: "Collapse a comment." + mention("Reasons", o.AllowedReasons), on: o.subjects(), anywhere: true}, check, o.apply)
+	return define(tool{about: "Collapse a comment." + mention("Reasons", o.AllowedReasons), on: o.subjects()}, check, o.apply)
 }
 
 func (o *HideComment) apply(c *call, a *hideArgs) error {

@@ -68,6 +68,8 @@ func (o *LinkSubIssue) traits(*Config) traits {
 	return traits{max: 5, scopes: permission.Writes(permission.Issues)}
 }
 
+func (o *LinkSubIssue) resolve(*Config, Context, *diag.List) { o.Parent = cmp.Or(o.Parent, wildcard) }
+
 // edit holds the arguments of a tool that changes an item's text.
 type edit struct {
 	Title     headline `json:"title" doc:"The new title."`
@@ -239,7 +241,7 @@ func (o *LinkSubIssue) tools() []*tool {
 			return errors.New("an issue cannot be its own parent")
 		}
 		_, number, parent := c.resolve(a.Parent)
-		only := strings.Replace(cmp.Or(o.Parent, wildcard), triggering, strconv.Itoa(c.event.Number), 1)
+		only := strings.Replace(cmp.Or(o.Parent, triggering), triggering, strconv.Itoa(c.event.Number), 1)
 		if only != wildcard && a.Parent.temporary() == "" && only != strconv.Itoa(number) {
 			return fmt.Errorf("only #%s may be the parent (target)", only)
 		}

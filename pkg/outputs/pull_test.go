@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ghaw/gh-aw/pkg/github/githubtest"
+	"github.com/ghaw/gh-aw/pkg/runtime/event"
 )
 
 func TestReview(t *testing.T) {
@@ -78,9 +79,11 @@ func TestMergeGates(t *testing.T) {
 	s.answer("PUT /repos/{owner}/{repo}/pulls/{number}/merge", "contents:write", `{}`)
 	s.ask("merge_pull_request", `{"merge_method": "squash"}`)
 	s.collect()
-	for _, c := range []struct{ base, state, resolved, want string }{
-		{"main", "clean", "true", "default branch"}, {"next", "unstable", "true", "checks"}, {"next", "clean", "false", "unresolved"}, {"next", "clean", "true", "merge_pull_request: "},
+	for _, c := range []struct{ seen, base, state, resolved, want string }{
+		{"older", "next", "clean", "true", "a push since the agent saw it"}, {"abc", "main", "clean", "true", "default branch"},
+		{"abc", "next", "unstable", "true", "checks"}, {"abc", "next", "clean", "false", "unresolved"}, {"abc", "next", "clean", "true", "merge_pull_request: "},
 	} {
+		s.must(event.NoteHead(s.job(), c.seen))
 		s.is(s.writes(), "")
 		s.answer("GET /repos/{owner}/{repo}/pulls/{number}", "", `{"state": "open", "mergeable_state": "`+c.state+`", "head": {"ref": "topic", "sha": "abc"},
 			"base": {"ref": "`+c.base+`", "repo": {"default_branch": "main"}}}`)
@@ -90,6 +93,23 @@ func TestMergeGates(t *testing.T) {
 		s.has(s.log.String(), c.want)
 	}
 	s.has(s.writes(), `{"sha":"abc","merge_method":"squash"}`)
+}
+
+func TestAnApprovalIsOfTheCommitThatTheAgentSaw(t *testing.T) {
+	s := newScene(t, "submit-pull-request-review:")
+	pull := s.onPull()
+	s.on("issue_comment", object{"issue": object{"number": pull.Number, "pull_request": object{}}})
+	s.ask("submit_pull_request_review", `{"event": "APPROVE", "body": "Fine."}`)
+	s.collect()
+	s.must(event.NoteHead(s.job(), "seen"))
+	s.must(Apply(t.Context(), s.job()))
+	s.has(s.writes(), `"commit_id":"seen"`)
+}
+
+func TestAnEmptyTargetOpensNoOtherItem(t *testing.T) {
+	s := newScene(t, "assign-milestone: {target: '${{ inputs.issue }}'}\nlink-sub-issue: {target: '${{ inputs.issue }}'}")
+	s.refuse("assign_milestone", `{"issue_number": 2, "milestone_number": 1}`, "only on #1")
+	s.refuse("link_sub_issue", `{"parent_issue_number": 2, "sub_issue_number": 3}`, "only #1")
 }
 
 func TestIssueToolsLeavePullRequestsAlone(t *testing.T) {

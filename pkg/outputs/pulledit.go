@@ -156,6 +156,9 @@ func (o *MergePullRequest) apply(c *call, a *mergeArgs) error {
 			return err
 		}
 	}
+	if seen, err := c.seenHead(); err != nil || seen != c.item.Head.SHA {
+		return cmp.Or(err, fmt.Errorf("#%d has had a push since the agent saw it, at %.7s", c.number, seen))
+	}
 	if err := o.gate(c); err != nil {
 		return err
 	}

@@ -133,12 +133,21 @@ func (r *review) submit() error {
 	return err
 }
 
+// seenHead returns the commit of the target that the agent was given, or the last one of any other pull request.
+func (c *call) seenHead() (string, error) {
+	if !c.isTriggering() {
+		return c.item.Head.SHA, nil
+	}
+	seen, err := c.event.Head(c.job)
+	return cmp.Or(seen, c.item.Head.SHA), err
+}
+
 func (c *call) submitReview(event, body string, comments []*lineArgs) error {
 	path := c.repo.Path("pulls", c.number, "reviews")
 	// Lines are numbered as in the commit that the agent saw, which may no longer be the last.
-	commit := c.item.Head.SHA
-	if c.isTriggering() {
-		commit = cmp.Or(c.event.Payload.Get("pull_request", "head", "sha").Text(), commit)
+	commit, err := c.seenHead()
+	if err != nil {
+		return err
 	}
 	commit = cmp.Or(cmp.Or(c.config.SubmitReview, &SubmitReview{}).CommitID, cmp.Or(c.config.CreateReviewComment, &CreateReviewComment{}).CommitID, commit)
 	submit := func(event string) (made *item, err error) {
@@ -150,7 +159,7 @@ func (c *call) submitReview(event, body string, comments []*lineArgs) error {
 		}{commit, event, body, comments}, &made)
 		return made, err
 	}
-	_, err := c.once(c.posts(path), 0, func() (*item, error) {
+	_, err = c.once(c.posts(path), 0, func() (*item, error) {
 		made, err := submit(event)
 		if github.Status(err) == http.StatusUnprocessableEntity && strings.Contains(err.Error(), "own pull request") {
 			c.attempt("commenting instead", err)

@@ -23,8 +23,6 @@ type tool struct {
 	// on lists the kinds of existing item that the tool acts on, and number is the argument that names one.
 	on     []trigger.Subject
 	number string
-	// anywhere makes "*" the default target.
-	anywhere bool
 	// creates lets a request carry a temporary ID, by which others refer to what it makes.
 	creates bool
 	// relays marks an effect that only hands the request on, and that a second run of the job must therefore repeat.
@@ -110,12 +108,8 @@ func (t *tool) description() string {
 		mention("The target's title must start with", List{limits.RequiredTitlePrefix})
 }
 
-func (t *tool) target() string {
-	if t.anywhere {
-		return cmp.Or(t.limits().Target, wildcard)
-	}
-	return cmp.Or(t.limits().Target, triggering)
-}
+// target is "triggering" also when an expression has come out empty, so that a missing input never opens every item.
+func (t *tool) target() string { return cmp.Or(t.limits().Target, triggering) }
 
 // mention returns a sentence of a description, or "" when there are no names to list.
 func mention(what string, names List) string {

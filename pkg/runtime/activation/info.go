@@ -9,6 +9,7 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/engine"
 	"github.com/ghaw/gh-aw/pkg/plan"
+	"github.com/ghaw/gh-aw/pkg/runtime/job"
 	"github.com/ghaw/gh-aw/pkg/tree"
 	"github.com/ghaw/gh-aw/pkg/version"
 )
@@ -39,5 +40,5 @@ func (a *activator) writeInfo(context.Context) error {
 		tree.F("staged", tree.Bool(a.safe.Staged.Or(false) || j.Workflow.DryRun)), tree.F("dry_run", tree.Bool(j.Workflow.DryRun)),
 		tree.F("allowed_domains", tree.Strings(a.network.Allowed...)), tree.F("firewall_enabled", tree.Bool(firewall != "")),
 		tree.F("steps", tree.Map(text("firewall", firewall))), text("created_at", time.Now().UTC().Format(time.RFC3339)))
-	return writeJSON(j.Path("aw_info.json"), info.With("context", a.event.Caller))
+	return writeJSON(j.Path(job.InfoFile), info.With("context", a.event.Caller))
 }

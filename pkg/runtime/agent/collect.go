@@ -24,7 +24,7 @@ import (
 // Files of the run's folder, and of the agent's artifact.
 const (
 	promptFile = "aw-prompts/prompt.txt"
-	infoFile   = "aw_info.json"
+	infoFile   = job.InfoFile
 	// summaryFile is what the agent knows as GITHUB_STEP_SUMMARY.
 	summaryFile = "agent-step-summary.md"
 	// ErrorFile says why the agent's step failed, if it did.

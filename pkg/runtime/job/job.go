@@ -18,6 +18,9 @@ import (
 // Dir is the folder that users' steps and prompts know a run's files by.
 const Dir = "/tmp/gh-aw"
 
+// InfoFile is the file below [Dir] that says what ran. It travels in the artifacts, and the agent cannot change that copy.
+const InfoFile = "aw_info.json"
+
 // Job is the running step.
 type Job struct {
 	Getenv func(string) string

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ghaw/gh-aw/pkg/git"
 	"github.com/ghaw/gh-aw/pkg/github/githubtest"
+	"github.com/ghaw/gh-aw/pkg/runtime/event"
 	"github.com/ghaw/gh-aw/pkg/runtime/job"
 )
 
@@ -147,10 +148,14 @@ func TestACommentChecksOutTheHeadWithTrustedSettings(t *testing.T) {
 	pull := r.remote.AddPull(githubtest.Issue{Pull: &githubtest.Pull{Head: "topic"}})
 	r.must(PullRequest(t.Context(), r.job(githubtest.Object{"issue": githubtest.Object{"number": pull.Number}})))
 	r.wantFiles(map[string]string{"code": "old"})
-	r.must(PullRequest(t.Context(), r.job(githubtest.Object{"issue": pull})))
+	j := r.job(githubtest.Object{"issue": pull})
+	r.must(PullRequest(t.Context(), j))
 	r.wantFiles(map[string]string{"AGENTS.md": "trusted", "code": "new", "sub/.claude/settings.json": "", ".github/workflows/ci.yml": "new"})
 	if got := r.git("branch", "--show-current") + " " + r.git("rev-parse", "origin/topic"); got != "topic "+head {
 		t.Errorf("checked out %s", got)
+	}
+	if seen, err := (&event.Event{}).Head(j); seen != head {
+		t.Errorf("the recorded head is %q, %v", seen, err)
 	}
 	r.wantNoTrace()
 }

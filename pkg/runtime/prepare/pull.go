@@ -46,11 +46,15 @@ func PullRequest(ctx context.Context, j *job.Job) error {
 			return fmt.Errorf("looking up pull request #%d: %w", e.Number, err)
 		}
 	}
+	head := pull.Get("head", "sha").Text()
 	// pull_request_target gives a fork's pull request the repository's secrets, so it keeps the base.
 	if set.PullRequest == checkout.Head && e.Name != "pull_request_target" {
-		if err := checkOutHead(ctx, j, repo, e, pull); err != nil {
+		if head, err = checkOutHead(ctx, j, repo, e, pull); err != nil {
 			return fmt.Errorf("checking out pull request #%d: %w", e.Number, err)
 		}
+	}
+	if err := event.NoteHead(j, head); err != nil {
+		return err
 	}
 	source, trusted := j.Source()
 	if !strings.EqualFold(source, e.Repo.String()) {
@@ -63,7 +67,8 @@ func PullRequest(ctx context.Context, j *job.Job) error {
 	return Clean(ctx, j)
 }
 
-func checkOutHead(ctx context.Context, j *job.Job, repo git.Repo, e *event.Event, pull *tree.Node) error {
+// checkOutHead returns the commit that it has checked out.
+func checkOutHead(ctx context.Context, j *job.Job, repo git.Repo, e *event.Event, pull *tree.Node) (string, error) {
 	from := fmt.Sprintf("refs/pull/%d/head", e.Number)
 	branch := pull.Get("head", "ref").Text()
 	tracking := "refs/remotes/origin/" + branch
@@ -76,11 +81,13 @@ func checkOutHead(ctx context.Context, j *job.Job, repo git.Repo, e *event.Event
 	}
 	commits, _ := strconv.Atoi(pull.Get("commits").Text())
 	if err := deepen(ctx, repo, max(commits, 1)+1, "+"+from+":"+tracking); err != nil {
-		return err
+		return "", err
 	}
 	j.Logf("checking out pull request #%d as the branch %s", e.Number, branch)
-	_, err := repo.Run(ctx, "checkout", "--quiet", "--no-track", "-B", branch, tracking, "--")
-	return err
+	if _, err := repo.Run(ctx, "checkout", "--quiet", "--no-track", "-B", branch, tracking, "--"); err != nil {
+		return "", err
+	}
+	return repo.Run(ctx, "rev-parse", "HEAD")
 }
 
 // deepen fetches at least depth commits of refspec, and takes no history away from the checkout.

@@ -151,7 +151,7 @@ func (t *trace) describeAgent(s *span) {
 	id := ""
 	for _, info := range records[struct {
 		Engine string `json:"engine_id"`
-	}](t.job.Path("aw_info.json")) {
+	}](t.job.Path(job.InfoFile)) {
 		id = info.Engine
 	}
 	s.Name, s.Kind = "gh-aw.agent.agent", clientKind
