@@ -8,11 +8,11 @@ import (
 	"runtime/metrics"
 )
 
-// floor is the least heap at which the collector runs. Go's own is 4 MiB, at which a compile
+// floor is how much the heap may always grow before the collector runs. Go's own is 4 MiB, at which a compile
 // of a large repository spends a fifth of its time collecting a heap that is hardly growing.
 const floor = 40 << 20
 
-// RaiseFloor sets the collector's pace now and after each cycle: Go's default, once that reaches floor.
+// RaiseFloor sets the collector's pace now and after each cycle: Go's default, once what is live reaches floor.
 func RaiseFloor() {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -20,7 +20,7 @@ func RaiseFloor() {
 	const goFloor = 4 << 20 // Go scales this by the percentage too.
 	var pace func(live uint64)
 	pace = func(live uint64) {
-		debug.SetGCPercent(max(100, min(floor*100/goFloor, int(floor*100/max(live, 1))-100)))
+		debug.SetGCPercent(max(100, min(floor*100/goFloor, int(floor*100/max(live, 1)))))
 		// Nothing refers to this object, so the next cycle frees it.
 		runtime.AddCleanup(new([32]byte), func(sample []metrics.Sample) {
 			metrics.Read(sample)

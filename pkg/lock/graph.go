@@ -44,7 +44,7 @@ func (j *job) eachNeed(visit func(id string, pos diag.Pos)) {
 	var walk func(n *tree.Node, isCondition bool)
 	walk = func(n *tree.Node, isCondition bool) {
 		text := n.Value
-		if isCondition && !expr.Has(text) {
+		if isCondition && strings.Contains(text, "needs") && !expr.Has(text) {
 			text = expr.Wrap(text)
 		}
 		for _, id := range neededIn(text) {
@@ -57,8 +57,12 @@ func (j *job) eachNeed(visit func(id string, pos diag.Pos)) {
 			walk(field.Value, field.Key == "if")
 		}
 	}
-	walk(tree.List(j.settings, j.outputs, tree.List(j.steps...)), false)
-	walk(tree.String(j.condition).Placed(j.conditionPos), true)
+	for _, part := range append([]*tree.Node{j.settings, j.outputs}, j.steps...) {
+		if part != nil {
+			walk(part, false)
+		}
+	}
+	walk(&tree.Node{Value: j.condition, Pos: j.conditionPos}, true)
 }
 
 // jobNamed is like job, in any letter case.

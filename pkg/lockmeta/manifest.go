@@ -58,7 +58,10 @@ func (m *Manifest) AddAction(uses, version string) {
 	if image, ok := strings.CutPrefix(uses, "docker://"); ok {
 		m.AddContainer(image)
 	} else if repo, ref, ok := strings.Cut(uses, "@"); ok && !strings.HasPrefix(uses, "./") {
-		m.Actions = append(m.Actions, Action{Repo: repo, SHA: ref, Version: version})
+		// Most steps repeat one of the first few actions. Any other repeat is dropped when the list is sorted.
+		if action := (Action{Repo: repo, SHA: ref, Version: version}); !slices.Contains(m.Actions[:min(len(m.Actions), 16)], action) {
+			m.Actions = append(m.Actions, action)
+		}
 	}
 }
 

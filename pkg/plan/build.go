@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/ghaw/gh-aw/pkg/expr"
@@ -63,34 +65,43 @@ func VariableName(body string) string {
 
 // Builder assembles a plan. The zero value is ready to use.
 type Builder struct {
-	text []byte
-	// encoded is the section that is being added, as compact JSON.
-	encoded   bytes.Buffer
+	// sections holds the text of each section, in order.
+	sections  []string
 	variables map[Section]Variables
 }
+
+// workspace is where a section is encoded and laid out, so that its text is allocated once, at its own size.
+type workspace struct {
+	compact bytes.Buffer
+	text    []byte
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // Add appends a section. Expressions anywhere in the strings of settings become references.
 func (b *Builder) Add(section Section, settings any) error {
 	if b.variables == nil {
-		const usual = 4 << 10
-		b.variables, b.text = map[Section]Variables{}, make([]byte, 0, usual)
+		b.variables, b.sections = map[Section]Variables{}, make([]string, 0, 16)
 	}
-	b.encoded.Reset()
-	if err := tree.WriteJSON(&b.encoded, settings); err != nil {
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	w.compact.Reset()
+	if err := tree.WriteJSON(&w.compact, settings); err != nil {
 		return fmt.Errorf("encoding section %q of the plan: %w", section, err)
 	}
-	b.text = append(append(append(b.text, ",\n  \""...), section...), `": `...)
-	b.layOut(section, bytes.TrimSpace(b.encoded.Bytes()))
+	w.text = append(append(append(w.text[:0], ",\n  \""...), section...), `": `...)
+	w.text = b.layOut(w.text, section, bytes.TrimSpace(w.compact.Bytes()))
+	b.sections = append(b.sections, string(w.text))
 	return nil
 }
 
 // shortSection is the length up to which a section stays on one line.
 const shortSection = 100
 
-// layOut copies compact JSON, giving each key of a long section its own line and turning the
+// layOut appends compact JSON, giving each key of a long section its own line and turning the
 // expressions in string values into references.
-func (b *Builder) layOut(section Section, data []byte) {
-	out, depth, long := b.text, 0, len(data) > shortSection
+func (b *Builder) layOut(out []byte, section Section, data []byte) []byte {
+	depth, long := 0, len(data) > shortSection
 	for i := 0; i < len(data); i++ {
 		c := data[i]
 		if c == '"' {
@@ -114,21 +125,27 @@ func (b *Builder) layOut(section Section, data []byte) {
 			out = append(out, ' ')
 		}
 	}
-	b.text = out
+	return out
 }
 
 func (b *Builder) appendString(out []byte, section Section, text []byte, isKey bool) []byte {
 	if bytes.IndexByte(text, '$') < 0 {
 		return append(out, text...)
 	}
-	if !isKey {
+	start := len(out)
+	if isKey {
+		out = append(out, text...)
+	} else {
 		if b.variables[section] == nil {
 			b.variables[section] = Variables{}
 		}
-		text = b.variables[section].refer(make([]byte, 0, 256), string(text), unescape)
+		out = b.variables[section].refer(out, string(text), unescape)
 	}
 	// What is left of "${{" is literal, and must not look like an expression to Actions.
-	return append(out, strings.ReplaceAll(string(text), expr.Open, `$\u007b{`)...)
+	if open := []byte(expr.Open); bytes.Contains(out[start:], open) {
+		out = append(out[:start], bytes.ReplaceAll(out[start:], open, []byte(`$\u007b{`))...)
+	}
+	return out
 }
 
 // stringEnd returns the offset just past the JSON string that starts at start.
@@ -153,7 +170,7 @@ func unescape(fragment string) string {
 
 // String returns the plan's text.
 func (b *Builder) String() string {
-	return "{\n  \"version\": " + strconv.Itoa(Version) + string(b.text) + "\n}\n"
+	return strings.Join(slices.Concat([]string{"{\n  \"version\": ", strconv.Itoa(Version)}, b.sections, []string{"\n}\n"}), "")
 }
 
 // Variables returns the variables that a step needs to read sections, apart from those that hold a credential.

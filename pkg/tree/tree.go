@@ -65,7 +65,14 @@ func Text(text string) *Node {
 }
 
 // Bool returns true or false.
-func Bool(value bool) *Node { return &Node{Kind: BoolKind, Value: strconv.FormatBool(value)} }
+func Bool(value bool) *Node {
+	if value {
+		return &yes
+	}
+	return &no
+}
+
+var yes, no = Node{Kind: BoolKind, Value: "true"}, Node{Kind: BoolKind, Value: "false"}
 
 // Int returns a number.
 func Int(value int) *Node { return &Node{Kind: NumberKind, Value: strconv.Itoa(value)} }
