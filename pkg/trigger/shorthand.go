@@ -50,14 +50,13 @@ func Expand(on *tree.Node, diags *diag.List) *tree.Node {
 
 // placeAll attributes a tree that was just built to the text that it stands for.
 func placeAll(n *tree.Node, pos diag.Pos) *tree.Node {
-	n.Pos = pos
-	for _, item := range n.Items {
-		placeAll(item, pos)
+	for i, item := range n.Items {
+		n.Items[i] = placeAll(item, pos)
 	}
 	for i, field := range n.Fields {
-		n.Fields[i].Pos = placeAll(field.Value, pos).Pos
+		n.Fields[i].Value, n.Fields[i].Pos = placeAll(field.Value, pos), pos
 	}
-	return n
+	return n.Placed(pos) // A scalar may be shared.
 }
 
 func list(key string, values ...string) tree.Field { return tree.F(key, tree.Strings(values...)) }
