@@ -14,10 +14,12 @@ import (
 	"time"
 )
 
-// Each piece of work is repeated until it has run for budget, within these bounds, after one run to warm up.
+// The programs take turns, so that a change in the machine's speed reaches both. In each of its turns, a program
+// runs once, and then again until it has used up either bound.
 const (
-	budget           = 2 * time.Second
-	minRuns, maxRuns = 3, 60
+	turns    = 7
+	turnTime = 500 * time.Millisecond
+	turnRuns = 10
 )
 
 // sample is one run: how long it took, and the most memory that it held, in bytes, where that is known.
@@ -78,26 +80,37 @@ func main() {
 			sets[w.set] = prepare(filepath.Join(*corpus, w.set), filepath.Join(scratch, w.set), *ours, *peer)
 		}
 		contenders := sets[w.set]
-		mine := measure(w, contenders[0])
-		row := []string{fmt.Sprintf("%s (%d)", w.set, contenders[0].workflows), w.name, mine.String(), "", ""}
-		if len(contenders) > 1 && !w.oursOnly {
-			theirs := measure(w, contenders[1])
-			row[3], row[4] = theirs.String(), fmt.Sprintf("%.0f×", float64(theirs.elapsed)/float64(mine.elapsed))
+		if w.oursOnly {
+			contenders = contenders[:1]
+		}
+		medians := measure(w, contenders)
+		row := []string{fmt.Sprintf("%s (%d)", w.set, contenders[0].workflows), w.name, medians[0].String(), "", ""}
+		if len(medians) > 1 {
+			row[3], row[4] = medians[1].String(), fmt.Sprintf("%.1f×", float64(medians[1].elapsed)/float64(medians[0].elapsed))
 		}
 		fmt.Println("|", strings.Join(row, " | "), "|")
 	}
 }
 
-// measure returns the median run.
-func measure(w work, c *contender) sample {
-	defer c.stopServer()
-	w.run(c)
-	var samples []sample
-	for start := time.Now(); len(samples) < minRuns || len(samples) < maxRuns && time.Since(start) < budget; {
-		samples = append(samples, w.run(c))
+// measure returns each contender's median run, after one to warm up.
+func measure(w work, contenders []*contender) (medians []sample) {
+	for _, c := range contenders {
+		w.run(c)
 	}
-	slices.SortFunc(samples, func(a, b sample) int { return int(a.elapsed - b.elapsed) })
-	return samples[len(samples)/2]
+	samples := make([][]sample, len(contenders))
+	for range turns {
+		for i, c := range contenders {
+			for start, runs := time.Now(), 0; runs == 0 || runs < turnRuns && time.Since(start) < turnTime; runs++ {
+				samples[i] = append(samples[i], w.run(c))
+			}
+		}
+	}
+	for i, c := range contenders {
+		c.stopServer()
+		slices.SortFunc(samples[i], func(a, b sample) int { return int(a.elapsed - b.elapsed) })
+		medians = append(medians, samples[i][len(samples[i])/2])
+	}
+	return medians
 }
 
 func (s sample) String() string {
