@@ -50,7 +50,7 @@ jobs:
       matched_command: ${{ steps.gate.outputs.matched_command }}
     steps:
       - id: setup
-        uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+        uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
       - name: Check whether to run
         id: gate
         env:
@@ -70,7 +70,7 @@ jobs:
       comment_url: ${{ steps.sanitized.outputs.comment_url }}
       slash_command: ${{ steps.sanitized.outputs.slash_command }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.pre_activation.outputs.runtime_digest }}
       - name: Activate
@@ -118,7 +118,7 @@ jobs:
       error: ${{ steps.agentic_execution.outputs.error }}
       error_category: ${{ steps.agentic_execution.outputs.error_category }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - name: Check out the repository
@@ -194,7 +194,7 @@ jobs:
     outputs:
       success: ${{ steps.detection.outputs.success }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -235,7 +235,7 @@ jobs:
       created_pr_url: ${{ steps.process_safe_outputs.outputs.created_pr_url }}
       errors: ${{ steps.process_safe_outputs.outputs.errors }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -273,7 +273,7 @@ jobs:
     permissions:
       issues: write
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1

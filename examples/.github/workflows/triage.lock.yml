@@ -54,7 +54,7 @@ jobs:
       runtime_digest: ${{ steps.setup.outputs.digest }}
     steps:
       - id: setup
-        uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+        uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
       - name: Activate
         id: sanitized
         env:
@@ -99,7 +99,7 @@ jobs:
       error: ${{ steps.agentic_execution.outputs.error }}
       error_category: ${{ steps.agentic_execution.outputs.error_category }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - name: Check out the repository
@@ -180,7 +180,7 @@ jobs:
     outputs:
       success: ${{ steps.detection.outputs.success }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -219,7 +219,7 @@ jobs:
       comment_url: ${{ steps.process_safe_outputs.outputs.comment_url }}
       errors: ${{ steps.process_safe_outputs.outputs.errors }}
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -255,7 +255,7 @@ jobs:
     permissions:
       issues: write
     steps:
-      - uses: ghaw/gh-aw@73996ca4ea34eecdc03f31c2a173466a9b946785
+      - uses: ghaw/gh-aw@0971b9cb4ff0213c27831d7691f079ed897a1ca9
         with:
           digest: ${{ needs.activation.outputs.runtime_digest }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
